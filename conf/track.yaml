@@ -1,0 +1,20 @@
+defaults:
+  - mottrack_track_schema
+  - _self_
+  - detector: none
+  - embedder: none
+  - propagator: kalman
+  - associator: motion
+  - pipeline: afos
+
+source: null # a video, an image folder, a sequence folder, or a folder of sequences and videos
+seeds: null # boxes to follow: a file or folder of MOTChallenge rows, gt, restart (gt by the VOT protocol) or select
+output: null # the folder for results; by default a new one under runs/
+overwrite: false # replace results of the same name
+render: true # write NAME.mp4 too
+device: auto # auto, cpu, cuda or cuda:N
+precision: auto # auto, fp32, fp16 or bf16
+fps: null # overrides the source's own timing; 30 for a source that has none
+detect_every: 1 # run the detector on every n-th frame
+camera_motion: null # move the tracks with the camera; null: only where a detector looks at the pixels anyway
+score_range: null # [low,high]: the detector's scores that stand for 0 and 1

@@ -1,0 +1,3 @@
+from mottrack.cli.main import main
+
+raise SystemExit(main())

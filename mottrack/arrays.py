@@ -1,0 +1,13 @@
+"""Names for the array types that appear in signatures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Vectors = NDArray[np.float32]  # appearance embeddings, a unit vector per row
+Image = NDArray[np.uint8]  # height x width x 3, BGR
+Records = NDArray[Any]  # a structured array, whose fields compiled code reads by name

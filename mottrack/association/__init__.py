@@ -1,0 +1,1 @@
+"""Associators, and the parts that they are built from."""

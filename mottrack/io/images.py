@@ -1,0 +1,33 @@
+"""Still images."""
+
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+
+from mottrack.arrays import Image
+from mottrack.errors import InputError
+
+
+def read_image(path: Path) -> Image:
+    """Decode an image as 8-bit BGR, turned upright by its EXIF orientation."""
+    try:
+        # Through NumPy, because imread can't open non-ASCII paths on Windows.
+        image = cv2.imdecode(np.fromfile(path, dtype=np.uint8), cv2.IMREAD_COLOR)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except cv2.error:
+        image = None
+    if image is None:
+        raise InputError(f"{path} is not a readable image.")
+    return cast(Image, image)
+
+
+def resize(image: Image, width: int, height: int) -> Image:
+    """Resize bilinearly, after halving by area as often as fits: nearly as smooth as INTER_AREA, and faster."""
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+    if image.shape[:2] == (height, width):
+        return image
+    return cast(Image, cv2.resize(image, (width, height)))

@@ -1,0 +1,153 @@
+"""Decoding and encoding video with PyAV. No other module imports it."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import cast
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from mottrack.arrays import Image
+from mottrack.errors import DamagedSourceError, InputError
+
+# Formats that FFmpeg presents as video although they hold text.
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+
+
+class VideoReader:
+    """A video file. Opening it checks it; iterating yields (seconds, upright BGR image)."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as container:
+            stream = container.streams.video[0]
+            self.rate = Fraction(stream.guessed_rate or stream.average_rate or 30)
+            self.expected_frames = max(stream.frames, 0) or round((container.duration or 0) / av.time_base * self.rate)
+
+    def _open(self) -> av.container.InputContainer:
+        try:
+            # An absolute path is never taken for a protocol, whatever colons it holds.
+            container = av.open(str(self.path.absolute()), metadata_errors="ignore")
+        except (av.FFmpegError, OSError) as error:
+            cause = "the file is empty" if self.path.stat().st_size == 0 else error.strerror
+            raise InputError(f"Cannot open {self.path} as a video: {cause}.") from None
+        videos = container.streams.video
+        is_cover = bool(videos) and av.stream.Disposition.attached_pic in videos[0].disposition
+        if not videos or is_cover or container.format.name in _TEXT_FORMATS:
+            container.close()
+            raise InputError(f"{self.path} has no video stream.")
+        return container
+
+    def timestamps(self) -> list[float]:
+        """Each frame's time in seconds, read from the packets without decoding them."""
+        with self._open() as container:
+            stream = container.streams.video[0]
+            stamps = [packet.pts for packet in container.demux(stream) if packet.size and not packet.is_discard]
+            ticks = sorted({stamp for stamp in stamps if stamp is not None})
+            if len(ticks) < len(stamps) or not ticks or not stream.time_base:
+                return [float(index / self.rate) for index in range(len(stamps))]
+            return [float((tick - ticks[0]) * stream.time_base) for tick in ticks]
+
+    def __iter__(self) -> Iterator[tuple[float, Image]]:
+        """Yield every decodable frame, then raise `DamagedSourceError` if any part was lost."""
+        count, seconds, start = 0, -1.0, None
+        damage: list[float] = []
+        reformatter = VideoReformatter()
+        with self._open() as container:
+            for frame in _decode(container):
+                if frame is None or frame.is_corrupt:
+                    damage = [*damage[:1], max(seconds, 0.0)]
+                if frame is None:
+                    continue
+                if start is None:
+                    start = frame.time or 0.0
+                stamp = -1.0 if frame.time is None else frame.time - start
+                # Time must advance, also where stamps are missing or out of order.
+                seconds = 0.0 if count == 0 else stamp if stamp > seconds else seconds + 1 / float(self.rate)
+                image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+                yield seconds, cast(Image, np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90))))
+                count += 1
+            promised = _promised_seconds(container)
+        if count == 0:
+            raise InputError(f"{self.path} has no decodable frame.")
+        # Rates vary and a last frame may be held, so only a clear shortfall counts as truncation.
+        if promised - seconds > max(0.5, 3 * seconds / count) and count < self.expected_frames - 1:
+            raise DamagedSourceError(f"{self.path} is cut short: it ends at {seconds:.1f} s of {promised:.1f} s.")
+        if damage:
+            raise DamagedSourceError(
+                f"{self.path} is damaged between {damage[0]:.1f} s and {damage[-1]:.1f} s: "
+                "frames there are lost or distorted."
+            )
+
+
+def _decode(container: av.container.InputContainer) -> Iterator[av.VideoFrame | None]:
+    """Yield frames, and None for each place that can't be read."""
+    stream = container.streams.video[0]
+    stream.thread_type = "SLICE"  # frame threads swallow errors
+    try:
+        for packet in container.demux(stream):
+            if packet.is_corrupt:
+                yield None
+            try:
+                yield from stream.decode(packet)
+            except av.FFmpegError:
+                yield None
+    except av.FFmpegError:
+        yield None
+        yield from stream.decode(None)
+
+
+def _promised_seconds(container: av.container.InputContainer) -> float:
+    """How long the video stream claims to be; 0 if only a sound track could account for the claim."""
+    stream = container.streams.video[0]
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if tag := stream.metadata.get("DURATION"):  # Matroska: HH:MM:SS.fraction
+        length = sum(float(part) * 60**power for power, part in enumerate(reversed(tag.split(":"))))
+        return length - (container.start_time or 0) / av.time_base
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+
+
+class VideoWriter:
+    """Writes H.264 that browsers play. Every frame is scaled to the size of the first."""
+
+    _TICKS_PER_FRAME = 1000  # keeps both an exact constant rate and variable timestamps
+
+    def __init__(self, path: Path, rate: Fraction) -> None:
+        self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
+        self._stream = self._container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "25"})
+        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.time_base = self._tick = 1 / (rate * self._TICKS_PER_FRAME)
+        # OpenCV converts by BT.601; untagged, players would assume BT.709 for HD.
+        self._stream.codec_context.colorspace = 6
+        self._size: tuple[int, int] | None = None
+        self._last_tick = -1
+
+    def write(self, seconds: float, image: Image) -> None:
+        # 4:2:0 needs even sides.
+        height, width = image.shape[:2]
+        if height % 2 or width % 2:
+            image = cast(Image, cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE))
+        if self._size is None:
+            self._size = self._stream.width, self._stream.height = image.shape[1], image.shape[0]
+        if (image.shape[1], image.shape[0]) != self._size:
+            image = cast(Image, cv2.resize(image, self._size))
+        frame = av.VideoFrame.from_ndarray(cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)), format="yuv420p")
+        frame.time_base = self._tick
+        frame.pts = self._last_tick = max(round(seconds / self._tick), self._last_tick + 1)
+        self._mux(frame)
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = self._TICKS_PER_FRAME
+            self._container.mux(packet)
+
+    def close(self) -> None:
+        try:
+            if self._size is not None:
+                self._mux(None)
+        finally:
+            self._container.close()

@@ -1,0 +1,56 @@
+"""The image operations that augmentations are built from."""
+
+import math
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mottrack.arrays import Floats, Image
+from mottrack.geometry import centres, sizes
+
+PADDING_GREY = 114
+
+
+def log_uniform(low: float, high: float, rng: Generator) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def warp(image: Image, linear: Floats, offset: Floats, width: int, height: int) -> Image:
+    """The image under the map `linear @ point + offset`, in a window of the given size."""
+    while abs(np.linalg.det(linear)) < 0.25 and min(image.shape[:2]) > 1:  # bilinear sampling would alias
+        halved = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+        linear, image = linear * np.divide(image.shape[1::-1], halved.shape[1::-1]), halved
+    # OpenCV counts from pixel centres, and boxes from pixel edges.
+    matrix = np.column_stack([linear, offset + linear.sum(axis=1) / 2 - 0.5])
+    return cast(Image, cv2.warpAffine(image, matrix, (width, height), borderValue=(PADDING_GREY,) * 3))
+
+
+def jitter_colour(image: Image, strength: float, rng: Generator) -> Image:
+    brightness, contrast, saturation = 1 + strength * rng.uniform(-1, 1, 3) * [1, 0.8, 1.3]
+    tint = 1 + strength / 5 * rng.uniform(-1, 1, (3, 1))  # kept slight: colour tells people apart
+    mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.114, 0.587, 0.299])
+    matrix = brightness * tint * np.column_stack([contrast * mix, np.full(3, (1 - contrast) * PADDING_GREY)])
+    return cast(Image, cv2.transform(image, matrix))
+
+
+def degrade(image: Image, rng: Generator) -> Image:
+    """Blur or compress, as video does."""
+    if rng.random() < 0.5:
+        return cast(Image, cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.4, 0.9)))
+    packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 75))])[1]
+    return cast(Image, cv2.imdecode(packed, cv2.IMREAD_COLOR))
+
+
+def warp_boxes(boxes: Floats, linear: Floats, offset: Floats) -> Floats:
+    """Boxes after `warp`: the bounds of each inscribed ellipse, since those of the turned corners are too loose."""
+    middle, reach = centres(boxes) @ linear.T + offset, np.sqrt((sizes(boxes) / 2) ** 2 @ (linear**2).T)
+    return np.hstack([middle - reach, middle + reach])
+
+
+def paste_softly(region: Image, patch: Image) -> None:
+    """Blend `patch` into a `region` of its size, with a rounded outline that drops most of its own background."""
+    across, down = (np.abs(np.linspace(-1, 1, side, dtype=np.float32)) for side in patch.shape[1::-1])
+    alpha = ((1.1 - across**2 - down[:, None] ** 8 * 0.8) * 3).clip(0, 1)
+    region[:] = cv2.blendLinear(patch, np.ascontiguousarray(region), alpha, 1 - alpha)

@@ -1,0 +1,1 @@
+"""Motion models: the Kalman propagator and camera-motion estimation."""

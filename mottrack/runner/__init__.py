@@ -1,0 +1,1 @@
+"""Running a pipeline over sequences, and keeping what comes out."""

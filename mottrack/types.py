@@ -1,0 +1,138 @@
+"""What goes into a tracker and what comes out. Boxes are x1, y1, x2, y2 in 0-based source pixels."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mottrack.arrays import Bools, Floats, Image, Ints, Records, Vectors
+from mottrack.errors import InputError
+
+REPORT = np.dtype(
+    [("id", "i8"), ("box", "f8", 4), ("score", "f8"), ("label", "i8"), ("detection", "i8")],
+    align=True,
+)
+
+
+@dataclass(slots=True)
+class Frame:
+    """One moment of a stream."""
+
+    number: int  # from 1
+    time: float  # seconds
+    image: Image | None = field(default=None, repr=False)  # upright BGR; None where nothing needs pixels
+    cache: dict[Any, Any] = field(default_factory=dict, repr=False)  # lets components share work on this frame
+
+    @property
+    def pixels(self) -> Image:
+        """The image, for a component that can't do without."""
+        if self.image is None:
+            raise InputError("This pipeline looks at the pixels: call update(image=...) with a BGR image.")
+        return self.image
+
+
+class Detections:
+    """One frame's detections, as copies of the lists, arrays or tensors given."""
+
+    __slots__ = ("boxes", "classes", "embeddings", "scores")
+
+    def __init__(
+        self,
+        boxes: ArrayLike = (),
+        scores: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        embeddings: ArrayLike | None = None,
+    ) -> None:
+        """Scores run from 0 to 1 and default to 1. Classes default to 0. Embeddings are scaled to unit length."""
+        self.boxes: Floats = _copy(boxes, np.float64, "boxes")
+        if self.boxes.ndim != 2 or self.boxes.shape[1] != 4:
+            if self.boxes.size and self.boxes.shape != (4,):
+                raise InputError(f"boxes must be N x 4 (x1, y1, x2, y2), not of shape {self.boxes.shape}.")
+            self.boxes = self.boxes.reshape(-1, 4)
+        count = len(self.boxes)
+        self.scores: Floats = np.ones(count) if scores is None else _column(scores, np.float64, "scores", count)
+        self.classes: Ints = (
+            np.zeros(count, np.int64) if classes is None else _column(classes, np.int64, "classes", count)
+        )
+        self.embeddings: Vectors | None = None if embeddings is None or count == 0 else _unit_rows(embeddings, count)
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Detections":
+        embeddings = None if self.embeddings is None else self.embeddings[rows]
+        return Detections(self.boxes[rows], self.scores[rows], self.classes[rows], embeddings)
+
+    def __repr__(self) -> str:
+        return f"Detections(boxes={self.boxes.tolist()}, scores={self.scores.tolist()})"
+
+
+class Tracks:
+    """The objects in one frame: a snapshot that later frames don't change."""
+
+    __slots__ = ("_rows",)
+
+    def __init__(self, rows: Records) -> None:
+        self._rows = rows
+
+    @property
+    def ids(self) -> Ints:
+        """Identities, counted from 1 by each tracker and never used twice."""
+        return self._rows["id"].copy()
+
+    @property
+    def boxes(self) -> Floats:
+        return self._rows["box"].copy()
+
+    @property
+    def scores(self) -> Floats:
+        return self._rows["score"].copy()
+
+    @property
+    def classes(self) -> Ints:
+        return self._rows["label"].copy()
+
+    @property
+    def detection_index(self) -> Ints:
+        """Each track's row in the detections as they were given, or -1 if it has none in this frame."""
+        return self._rows["detection"].copy()
+
+    def renamed(self, ids: ArrayLike) -> "Tracks":
+        """The same tracks under other IDs."""
+        rows = self._rows.copy()
+        rows["id"] = ids
+        return Tracks(rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Tracks":
+        return Tracks(np.atleast_1d(self._rows[rows]))
+
+    def __repr__(self) -> str:
+        return f"Tracks(ids={self.ids.tolist()}, boxes={self.boxes.round(1).tolist()})"
+
+
+def _copy(values: Any, dtype: type, name: str) -> NDArray[Any]:
+    if type(values) is not np.ndarray and hasattr(values, "detach"):  # a tensor, on any device and of any precision
+        values = values.detach().cpu().double().numpy()
+    try:
+        return np.array(values, dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+
+
+def _column(values: ArrayLike, dtype: type, name: str, count: int) -> NDArray[Any]:
+    column = _copy(values, dtype, name)
+    if column.size != count:
+        raise InputError(f"There are {count} boxes but {column.size} {name}.")
+    return column if column.ndim == 1 else column.reshape(count)
+
+
+def _unit_rows(embeddings: ArrayLike, count: int) -> Vectors:
+    rows = np.atleast_2d(_copy(embeddings, np.float32, "embeddings"))
+    if rows.ndim != 2 or len(rows) != count:
+        raise InputError(f"There are {count} boxes but the embeddings have the shape {rows.shape}.")
+    rows[~np.isfinite(rows).all(axis=1)] = 0  # a zero vector stands for an unknown look
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
