@@ -1,0 +1,1 @@
+"""AFOS: one anchor-free network that detects and embeds people (Zhou et al., Anchor-Free One-Stage Online MOT)."""
