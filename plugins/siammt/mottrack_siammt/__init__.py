@@ -1,0 +1,1 @@
+"""SiamMT: follows any number of arbitrary boxes on shared features (Vaquero et al., SiamMT, ICPR 2020)."""

@@ -1,0 +1,186 @@
+"""SiamMT as a Propagator: it follows every track's box through the pixels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mottrack import Frame, Propagator, TrackTable
+from mottrack.arrays import Bools, Floats, Image
+from mottrack.errors import InputError, require
+from mottrack.geometry import areas, centres, sizes
+from mottrack.learning.device import select_device, select_precision
+from mottrack.learning.inference import optimize
+from mottrack.overlaps import pairs_with_ious
+from mottrack.table import State
+from mottrack_siammt import correlation, regions
+from mottrack_siammt.checkpoint import load_network
+from mottrack_siammt.correlation import SEARCH, FeatureMaps
+from mottrack_siammt.peaks import find_peaks
+
+_MIN_SIDE = 3.0  # pixels
+_MIN_SHOWN = 0.25  # a box with a smaller share inside the picture is lost
+_COAST_SECONDS = 2.0  # a lost target's speed fades over this long
+
+
+@dataclass
+class View:
+    """A frame's pixels and, once `predict` has run, the features around every track."""
+
+    image: Image
+    maps: FeatureMaps | None = None
+
+
+@dataclass
+class SiamMT(Propagator):
+    """Follows arbitrary boxes by their looks. The defaults suit the shipped model; shares are per frame."""
+
+    needs_pixels = True
+
+    weights: str | None = "shipped"  # or a checkpoint from mottrack train, or SiamFC's
+    object_pixels: float | None = 44.0  # objects are zoomed to about this size; null takes the frame as it is
+    scale_step: float = 1.0375  # between the three scales
+    scale_penalty: float = 0.9745
+    scale_rate: float = 0.3  # the share of the best scale that the box takes on
+    centre_penalty: float = 1.2  # the Hann window's height, as a multiple of the score map's mean
+    refine_centre: float = 0.7  # the shares of the refiner's corrections that the box takes on
+    refine_size: float = 0.25
+    recent_share: float = 0.5  # of the second exemplar, which follows the target's changes
+    update_rate: float = 0.05
+    momentum: float = 0.7  # the share of the last speed by which the search moves ahead
+    lose_below: float = 0.03  # confidence under which a target is lost
+    find_above: float = 0.3  # and over which it is found again
+    max_overlap: float = 0.65  # of two tracks with a higher IoU, the less confident is lost
+    reference: bool = False  # crop, then correlate, as the paper does: the same scores, more slowly
+    device: str = "auto"
+    precision: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.weights is None:
+            raise InputError("No weights ship for this configuration. Give propagator.weights=FILE.")
+        shares = ("scale_rate", "refine_centre", "refine_size", "recent_share", "update_rate", "momentum", "lose_below")
+        for name in (*shares, "find_above", "max_overlap", "scale_penalty"):
+            require(0 <= getattr(self, name) <= 1, f"propagator.{name} must be from 0 to 1.")
+        require(1 <= self.scale_step <= 2, "propagator.scale_step must be from 1 to 2.")
+        require(self.object_pixels is None or 8 <= self.object_pixels <= 128, "object_pixels must be from 8 to 128.")
+        self._device, self._network = select_device(self.device), load_network(self.weights)
+        dtype = select_precision(self.precision, self._device)
+        if self._network.is_alexnet:
+            self.object_pixels = None  # its field of view does not fit the small model's windows
+            dtype = torch.float32 if dtype == torch.float16 else dtype  # its unscaled products overflow
+        optimize(self._network.backbone, torch.zeros(1, 96, 96, 3, dtype=torch.uint8), self._device, dtype)
+        if self._network.refiner is not None:
+            self._network.refiner.to(dtype)
+        self._network.requires_grad_(False).to(self._device)
+        self._scales = self.scale_step ** torch.arange(-1.0, 2.0, device=self._device)
+
+    def encode(self, frames: list[Frame]) -> list[View]:
+        return [View(frame.pixels) for frame in frames]
+
+    def join(self, first: Any, second: Any) -> Any:
+        return torch.cat((first, second)) if isinstance(first, Tensor) else super().join(first, second)
+
+    def start(self, boxes: Floats, features: View) -> State:
+        exemplars = self._exemplars(features.image, centres(boxes), sizes(boxes).clip(min=_MIN_SIDE))
+        count = len(boxes)
+        return {
+            "first": exemplars,
+            "recent": exemplars.clone(),
+            "speed": np.zeros((count, 2)),
+            "usual": np.zeros(count),
+        }
+
+    def predict(self, tracks: TrackTable, elapsed: float, features: View) -> None:
+        state, frame = tracks.state, np.array(features.image.shape[1::-1])
+        was_found = tracks.records["confidence"] > 0
+        before, old_sizes = centres(tracks.boxes), sizes(tracks.boxes).clip(min=_MIN_SIDE)
+        coasted = before + state["speed"] * elapsed
+        guess = np.where(was_found[:, None], before + self.momentum * state["speed"] * elapsed, coasted)
+        measured, looks = self._measure(features, state, guess, old_sizes, was_found)
+        found_centres, found_sizes = measured[:, :2], measured[:, 2:4].clip(_MIN_SIDE, np.maximum(2 * frame, old_sizes))
+        presence, prominence = measured[:, 4], measured[:, 5]
+
+        # A peak's height alone says little, so it counts against what is usual for this target.
+        usual = np.where(state["usual"] > 0, state["usual"], prominence)
+        confidence = presence * (prominence / usual.clip(min=1e-9)).clip(0, 1) ** 2
+        boxes = np.hstack([found_centres - found_sizes / 2, found_centres + found_sizes / 2])
+        found = confidence > np.where(was_found, self.lose_below, self.find_above)
+        found &= areas(boxes.clip(0, np.tile(frame, 2))) >= _MIN_SHOWN * np.minimum(areas(boxes), frame.prod())
+        found &= ~self._outdone(boxes, confidence * found)
+
+        lost_boxes = np.hstack([coasted - old_sizes / 2, coasted + old_sizes / 2])
+        tracks.boxes[:] = np.where(found[:, None], boxes, lost_boxes)
+        tracks.records["confidence"] = confidence * found
+        tracks.records["spread"] = np.where(found, 0.15, tracks.records["spread"] + elapsed)
+        trust = confidence * found
+        state["usual"] = usual + 0.05 * found * (prominence - usual)
+        if elapsed > 0:
+            change = (found_centres - before) / elapsed - state["speed"]
+            state["speed"] += (0.3 * trust * was_found)[:, None] * change
+            state["speed"][~found] *= np.exp(-elapsed / _COAST_SECONDS)
+        if looks is not None:
+            state["recent"].lerp_(looks.float(), self._tensor(self.update_rate * trust).view(-1, 1, 1, 1))
+
+    def correct(self, tracks: TrackTable, features: View) -> None:
+        """A detection is a better box than any estimate, so the track starts afresh from it."""
+        rows = np.flatnonzero(tracks.records["detection"] >= 0)
+        if len(rows) == 0:
+            return
+        tracks.boxes[rows] = boxes = tracks.observed_boxes[rows]
+        tracks.records["confidence"][rows], tracks.state["usual"][rows] = 1.0, 0.0
+        chosen = torch.from_numpy(rows).to(self._device)
+        maps = features.maps and features.maps[chosen]
+        exemplars = self._exemplars(features.image, centres(boxes), sizes(boxes).clip(min=_MIN_SIDE), maps)
+        tracks.state["first"][chosen] = tracks.state["recent"][chosen] = exemplars
+
+    def _measure(
+        self, view: View, state: State, guess: Floats, extents: Floats, was_found: Bools
+    ) -> tuple[Floats, Tensor | None]:
+        """All the work on the device. Returns rows of centre, size, presence and prominence, and the new looks."""
+        network, centre, size = self._network, self._tensor(guess), self._tensor(extents)
+        exemplars, bins = state["first"].lerp(state["recent"], self.recent_share), network.bins(size)
+        scores = self._scores(view, network.filters(exemplars), guess, extents)
+        # A lost target may be anywhere in reach.
+        peaks = find_peaks(scores, self._tensor(self.centre_penalty * np.where(was_found, 1, 0.5)), self.scale_penalty)
+        scale = self._scales[peaks.scales, None]
+        centre, size = centre + peaks.shifts * bins * scale, size * (1 + self.scale_rate * (scale - 1))
+        presence, looks = torch.ones_like(peaks.prominence), None
+        if network.refiner is not None and view.maps is not None:
+            shift, growth, logit = network.refine(view.maps, exemplars, centre, size)
+            presence = logit.sigmoid()
+            centre = centre + self.refine_centre * shift * size
+            size = size * torch.exp(self.refine_size * growth.clamp(-0.5, 0.5))
+        if self.recent_share > 0 and view.maps is not None:
+            looks = network.exemplars(view.maps, centre, size)
+        measured = torch.cat([centre, size, presence[:, None], peaks.prominence[:, None]], 1)
+        return measured.cpu().double().numpy(), looks
+
+    def _scores(self, view: View, filters: Tensor, guess: Floats, extents: Floats) -> Tensor:
+        view.maps = self._maps(view.image, guess, extents)
+        search = correlation.search_by_cropping if self.reference else correlation.search
+        return search(view.maps, filters, self._tensor(guess), self._network.bins(self._tensor(extents)), self._scales)
+
+    def _exemplars(self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None = None) -> Tensor:
+        maps = maps or self._maps(image, middles, extents)
+        return self._network.exemplars(maps, self._tensor(middles), self._tensor(extents)).float()
+
+    def _maps(self, image: Image, middles: Floats, extents: Floats) -> FeatureMaps:
+        frame = np.array(image.shape[1::-1], dtype=float)
+        if self.object_pixels is not None:
+            return regions.extract(self._network, image, regions.plan(middles, extents, frame, self.object_pixels))
+        rim = self._network.backbone.receptive_field // 2
+        reach = self._network.bins(torch.from_numpy(extents)).numpy() * SEARCH / 2 * self.scale_step + rim
+        whole = regions.shared_window(np.arange(len(middles)), middles, reach, 1.0, frame, rim)
+        return regions.extract(self._network, image, [whole])
+
+    def _outdone(self, boxes: Floats, confidence: Floats) -> Bools:
+        """Which tracks have settled on an object that another holds with more confidence."""
+        pairs, ious = pairs_with_ious(boxes, boxes)
+        mine, theirs = confidence[pairs].T
+        yields = (ious > self.max_overlap) & ((mine < theirs) | (mine == theirs) & (pairs[:, 0] > pairs[:, 1]))
+        return np.isin(np.arange(len(boxes)), pairs[yields, 0])
+
+    def _tensor(self, values: Floats) -> Tensor:
+        return torch.from_numpy(values.astype(np.float32)).to(self._device)
