@@ -1,3 +1,3 @@
-from mottrack.cli.main import main
+from mottrack.cli.main import console
 
-raise SystemExit(main())
+raise SystemExit(console())

@@ -30,7 +30,7 @@ def overlapping_pairs(first: Floats, second: Floats) -> Ints:
             for bit in range(_WORD):
                 k = np.uint64(word * _WORD + bit)  # unsigned, or numba would test it for being negative
                 hit = (left < edges[2, k]) & (edges[0, k] < right) & (top < edges[3, k]) & (edges[1, k] < bottom)
-                mask |= np.int64(hit) << bit
+                mask |= int(hit) << bit
                 count += hit
             masks[i, word] = mask
     pairs, count = np.empty((count, 2), dtype=np.int64), 0

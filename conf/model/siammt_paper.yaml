@@ -9,7 +9,9 @@ model:
     exemplar_pixels: 160
     search_pixels: 304
     object_pixels: [48, 80]
-    rotation: 4
+    negatives: 0.15
+    relatives: 0
+    tumble: 0
     stretch: 0
     new_background: 0
     clutter: 0

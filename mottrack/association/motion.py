@@ -77,7 +77,8 @@ class MotionAssociator(Associator):
         )
         cosines, usual = tracks.cosines(detections.embeddings, pairs), tracks.records["usual_cosine"][pairs[:, 0]]
         # Measured against the track's own record, it suits any embedder. A zero vector is an unknown look.
-        is_known = tracks.embeddings.any(axis=1)[pairs[:, 0]] & detections.embeddings.any(axis=1)[pairs[:, 1]]
+        has_look, shows_look = (np.einsum("ij,ij->i", e, e) > 0 for e in (tracks.embeddings, detections.embeddings))
+        is_known = has_look[pairs[:, 0]] & shows_look[pairs[:, 1]]
         surprise = (cosines - np.where(usual > 0, usual, 1 - self.appearance_slack) + self.appearance_slack) * is_known
         return assign(pairs, gains + self.appearance * surprise)
 

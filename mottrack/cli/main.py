@@ -1,5 +1,6 @@
 """Dispatching a command, and turning its errors into messages and an exit status."""
 
+import gc
 import logging
 import signal
 import sys
@@ -11,6 +12,18 @@ from mottrack import __version__
 from mottrack.cli.help import COMMANDS, help_text
 from mottrack.config.arguments import unknown
 from mottrack.errors import InputError
+
+
+def console() -> int:
+    """The command as a process of its own.
+
+    The libraries create millions of lasting objects on import. Collecting less often, and not at all on
+    the way out, saves a quarter of a short command's time.
+    """
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mottrack.arrays import Bools, Floats, Ints
+from mottrack.arrays import Floats, Ints, Mask
 from mottrack.errors import InputError
 from mottrack.io.numbers import read_numbers
 
@@ -37,7 +37,7 @@ class BoxFile:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Bools | Ints) -> "BoxFile":
+    def __getitem__(self, rows: Mask | Ints) -> "BoxFile":
         return BoxFile(self.path, self.values[rows], self.lines[rows])
 
     @property
@@ -85,7 +85,7 @@ class BoxFile:
         repeated[order[1:]] = (np.diff(ids[order]) == 0) & (np.diff(frames[order]) == 0)
         self.refuse(repeated, "this ID already has a box in this frame.")
 
-    def refuse(self, faulty: Bools, problem: str) -> None:
+    def refuse(self, faulty: Mask, problem: str) -> None:
         """Raise an error that names the first line marked in `faulty`, if any is."""
         if faulty.any():
             raise InputError(f"{self.path}, line {self.lines[faulty].min()}: {problem}")
@@ -103,7 +103,7 @@ def read_box_file(path: Path) -> BoxFile:
     table.refuse(frames > MAX_FRAME, f"the frame is past the limit of {MAX_FRAME:,}.")
     table.refuse(ids != np.round(ids), f"the ID is not a whole number. The columns must be {_LAYOUT}.")
     table.refuse(np.abs(ids) >= MAX_ID, f"the ID is past the limit of {MAX_ID - 1:,}.")
-    return table[np.argsort(table.frames, kind="stable")]
+    return table if (np.diff(frames) >= 0).all() else table[np.argsort(table.frames, kind="stable")]
 
 
 def _check_header(path: Path, number: int, cells: list[str]) -> None:

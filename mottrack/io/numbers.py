@@ -21,7 +21,8 @@ def read_numbers(
     `layout` names the columns in messages. `check_header` gets the cells of each line above the numbers.
     """
     lines = read_text(path).split("\n")
-    kept = [index for index, line in enumerate(lines) if line.strip(' \t,;"\x1a\xa0') and line[0] != "#"]
+    # The first test is only a quick way to pass the many lines that start with a digit.
+    kept = [index for index, line in enumerate(lines) if "0" <= line < ":" or _has_content(line)]
     first = next((place for place, index in enumerate(kept) if _STARTS_WITH_NUMBER.match(lines[index])), len(kept))
     for index in kept[:first]:
         line = lines[index].strip()
@@ -34,6 +35,10 @@ def read_numbers(
     numbers = np.array(kept[first:], dtype=np.int64) + 1
     rows = [lines[index] for index in kept[first:]]
     return _parse(path, rows, numbers, layout) if rows else np.empty((0, 0)), numbers
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(' \t,;"\x1a\xa0')) and line[0] != "#"
 
 
 def _parse(path: Path, rows: list[str], numbers: Ints, layout: str) -> Floats:

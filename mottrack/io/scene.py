@@ -29,7 +29,7 @@ class Scene:
         self._radii = np.minimum(cell * 0.45, 2.5 * side) * rng.uniform(0.6, 1, (count, 2))
         self._speeds, self._phases = rng.uniform(0.8, 1.8, (count, 2)), rng.uniform(0, 2 * math.pi, (count, 2))
         self._sprites = [
-            _mottled(rng, *size, side // 5) // 2 + np.array(colour_of(index), np.uint8) // 2
+            _mottled(rng, size[0], size[1], side // 5) // 2 + np.array(colour_of(index), np.uint8) // 2
             for index, size in enumerate(self._sizes.tolist())
         ]
 

@@ -9,7 +9,8 @@ from torch import nn
 
 from mottrack.learning.surgery import fold_batch_norms
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _MAX_WORKERS = 8  # each holds a frame's activations
 
 

@@ -34,7 +34,7 @@ class CameraMotion:
             return None
         across, down = ((np.arange(count) + 0.5) / count for count in _POINTS)
         points = np.stack(np.meshgrid(across * width, down * height), axis=-1).reshape(-1, 1, 2)
-        covered = ((points >= objects[:, :2] * zoom) & (points <= objects[:, 2:] * zoom)).all(axis=2).any(axis=1)
+        covered = np.any(((points >= objects[:, :2] * zoom) & (points <= objects[:, 2:] * zoom)).all(axis=2), axis=1)
         before: Any = points[~covered].astype(np.float32)
         if len(before) < _MIN_AGREEING:
             return None

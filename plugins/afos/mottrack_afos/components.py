@@ -32,7 +32,9 @@ class _Afos:
         self._size = (self.input_size[0], self.input_size[1])
         self._key = ("afos", path.resolve(), self._size, device, dtype)
         self._network = FILES.load(path)
+        calibration = self._network.calibration.to(device, copy=True)  # too coarse in half precision
         optimize(self._network, torch.zeros(1, 64, 64, 3, dtype=torch.uint8), device, dtype)
+        self._network.calibration = calibration
         self._workers = FrameWorkers(device)
 
     def _predict(self, frame: Frame) -> Prediction:

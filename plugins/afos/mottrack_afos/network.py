@@ -109,7 +109,7 @@ class AfosNetwork(nn.Module):
         register_colours(self, self.backbone)
         # The slope and offset that turn a logit into that of a calibrated score.
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Predictions:
         pixels = normalised(images, self.mean, self.scale)

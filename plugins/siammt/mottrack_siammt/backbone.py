@@ -46,7 +46,7 @@ class AlexNet(nn.Module):
 
 
 class FusedBackbone(nn.Module):
-    """A timm model's stages at strides 4, 8 and 16, fused into unit-length features."""
+    """A timm model's stages at strides 4, 8 and 16, fused into features of at most unit length."""
 
     receptive_field = 1  # as far as coordinates go: with padding, every pixel is covered
     mean: Tensor
@@ -67,4 +67,6 @@ class FusedBackbone(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         fine, middle, coarse = self.stages(normalised(images, self.mean, self.scale))
         coarse = functional.interpolate(self.coarse(coarse), scale_factor=2.0, mode="bilinear")
-        return functional.normalize(self.head(torch.cat([self.fine(fine), self.middle(middle), coarse], 1)), eps=1e-4)
+        features = self.head(torch.cat([self.fine(fine), self.middle(middle), coarse], 1))
+        # Nearly a cosine, but the network can still mute the background by keeping its vectors short.
+        return features * torch.rsqrt(1 + features.square().sum(1, keepdim=True))

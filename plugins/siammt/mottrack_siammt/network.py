@@ -69,7 +69,7 @@ class SiamNetwork(nn.Module):
         self.log_gains = nn.Parameter(torch.zeros(EXEMPLAR, EXEMPLAR), requires_grad=not self.is_alexnet)
         self.bias = nn.Parameter(torch.tensor(0.0 if self.is_alexnet else -6.0))
         self._gain = 1e-3 if self.is_alexnet else 16 / EXEMPLAR**2
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.backbone(images)

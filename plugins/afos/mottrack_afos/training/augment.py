@@ -81,7 +81,7 @@ def random_view(scene: Scene, width: int, height: int, settings: Augmentation, r
     extent, window = np.array(scene.image.shape[1::-1], dtype=float), np.array([width, height], dtype=float)
     focus = rng.uniform(0, extent)
     if not settings.target_size:
-        zoom = (window / extent).min() * rng.uniform(*settings.scale)
+        zoom = (window / extent).min() * rng.uniform(settings.scale[0], settings.scale[1])
         focus = extent / 2 + rng.uniform(-0.1, 0.1, 2) * window / zoom
     else:
         zoom = max(log_uniform(0.4, 1.3, rng), (window / extent).max())
@@ -94,7 +94,7 @@ def random_view(scene: Scene, width: int, height: int, settings: Augmentation, r
             low, high = settings.target_size
             zoom = log_uniform(low * reach, high * reach, rng) / sizes(scene.boxes)[target].max()
             # Padding teaches nothing either, so the image nearly fills the window.
-            zoom = float(np.clip(max(zoom, 0.9 * (window / extent).max()), *settings.scale))
+            zoom = float(np.clip(max(zoom, 0.9 * (window / extent).max()), settings.scale[0], settings.scale[1]))
             focus = centres(scene.boxes)[target] + rng.uniform(-0.35, 0.35, 2) * window / zoom
         half = window / zoom / 2
         focus = focus.clip(np.minimum(half, extent - half), np.maximum(half, extent - half))

@@ -10,6 +10,8 @@ from mottrack_siammt.backbone import STRIDE, to_feature_coordinates
 from mottrack_siammt.correlation import SCORES, FeatureMaps, search
 from mottrack_siammt.network import SiamNetwork
 
+_RELATIVE_WEIGHT, _RELATIVE_PRESENCE = 0.6, 0.4
+
 
 def score_loss(logits: Tensor, truth: Tensor) -> Tensor:
     """Eq. 3 for each pair. As in SiamFC, a map's positive and its negative cells weigh half each."""
@@ -40,10 +42,12 @@ class SiamLoss(PartlyFrozen):
         cells = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).flatten(0, 1)
         distances = (cells - ((centres - start) / bins)[:, None]).norm(dim=2)  # from the object, in bins
         logits = logits.flatten(1)
-        losses = {"score": score_loss(logits, (distances <= self._radius) * is_match[:, None]).mean()}
+        # A relative is neither right nor wrong: it need only outscore its own surroundings.
+        is_relative, truth = batch["is_relative"].float(), (distances <= self._radius) * is_match[:, None]
+        losses = {"score": (score_loss(logits, truth) * (1 - is_relative)).mean()}
         if self._ranking:  # the object must outscore everything else in view, and sharply so
             entropy = functional.cross_entropy(logits, torch.softmax(-2 * distances**2, 1), reduction="none")
-            losses["ranking"] = self._ranking * (entropy * is_match).mean()
+            losses["ranking"] = self._ranking * (entropy * (is_match + _RELATIVE_WEIGHT * is_relative)).mean()
         if network.refiner is not None:
             rival = start + bins * cells[logits.detach().masked_fill(distances < 4, -torch.inf).argmax(1)]
             losses |= self._refiner_losses(maps, exemplars, (centres, sizes), rival, batch)
@@ -63,7 +67,7 @@ class SiamLoss(PartlyFrozen):
     ) -> Tensors:
         """Four candidates a pair: three near the object, from close to loose, and the strongest false peak."""
         (centres, sizes), noise = box, batch["noise"].clamp(-2.5, 2.5)
-        noise = noise * noise.new_tensor([0.4, 0.9, 1.4, 1.0])[:, None]
+        noise = noise * noise.new_tensor([0.4, 1.0, 1.8, 1.0])[:, None]
         guessed_sizes = sizes[:, None] * torch.exp(0.15 * noise[..., 2:])
         guessed = torch.stack([centres, centres, centres, rival], 1) + 0.1 * noise[..., :2] * sizes[:, None]
         rows = torch.arange(len(centres), device=centres.device).repeat_interleave(4)
@@ -76,7 +80,10 @@ class SiamLoss(PartlyFrozen):
         # A negative pair's box is regressed too: that teaches edges where the exemplar no longer helps.
         wanted = torch.cat([(centres[:, None] - guessed) / guessed_sizes, (sizes[:, None] / guessed_sizes).log()], 2)
         errors = (torch.cat([shifts, growths], 2) - wanted)[:, :3].abs()
-        is_target = batch["is_match"][:, None] * logits.new_tensor([1, 1, 1, 0])
+        errors = errors * torch.where(batch["is_match"], 1, _RELATIVE_WEIGHT)[:, None, None]
+        is_target = (batch["is_match"] + _RELATIVE_PRESENCE * batch["is_relative"])[:, None] * logits.new_tensor(
+            [1, 1, 1, 0]
+        )
         presence = functional.binary_cross_entropy_with_logits(
             logits, is_target, weight=logits.new_tensor([1, 1, 1, 2])
         )

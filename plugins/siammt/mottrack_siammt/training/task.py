@@ -36,7 +36,7 @@ class SiamTraining(TrainingTask):
     frozen_stride: int = (
         4  # a pretrained timm backbone's layers up to this stride, and its depthwise kernels, are frozen
     )
-    backbone_rate: float = 0.2  # a factor on a timm backbone's learning rate
+    backbone_rate: float = 0.1  # a factor on a timm backbone's learning rate
     max_image_side: int = 1280  # larger images are shrunk on loading
     cache_gb: float = 3.0  # of decoded images, per process
 
