@@ -38,7 +38,8 @@ def read_numbers(
 
 
 def _has_content(line: str) -> bool:
-    return bool(line.strip(' \t,;"\x1a\xa0')) and line[0] != "#"
+    # A comment needs its space, or a row that starts with a spreadsheet's #N/A would vanish.
+    return bool(line.strip(' \t,;"#\x1a\xa0')) and not line.startswith("# ")
 
 
 def _parse(path: Path, rows: list[str], numbers: Ints, layout: str) -> Floats:
@@ -56,7 +57,7 @@ def _parse(path: Path, rows: list[str], numbers: Ints, layout: str) -> Floats:
         rows = [row.rstrip(f"{delimiter or ''} \t") for row in rows]
 
     def load(some: list[str]) -> Floats:
-        return np.loadtxt(some, delimiter=delimiter, quotechar='"', ndmin=2)
+        return np.loadtxt(some, delimiter=delimiter, comments=None, quotechar='"', ndmin=2)
 
     try:
         return load(rows)

@@ -82,6 +82,7 @@ class DatasetReader:
             coco = json.loads(read_text(path))
             category = self._category and self._category.lower()
             wanted = {entry["id"] for entry in coco["categories"] if category in (None, entry["name"].lower())}
+            known = ", ".join(repr(entry["name"]) for entry in coco["categories"][:8])
             kinds: dict[Hashable, list[Hashable]] = defaultdict(list)
             names = {entry["id"]: str(entry["file_name"]) for entry in coco["images"]}
             boxes: dict[tuple[Hashable, bool], list[Floats]] = defaultdict(list)
@@ -97,6 +98,7 @@ class DatasetReader:
             raise InputError(f"{path} is not COCO JSON: the field {error} is missing.") from None
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is not COCO JSON: {error}") from None
+        require(wanted, f"{path} has no category {self._category!r}. Set model.category to one of: {known} ...")
         split = path.stem.rpartition("_")[2]  # annotations/instances_val2017.json lies beside val2017/
         folders = [path.parent / "images", path.parent, path.parent / split, path.parent.parent / split]
         for image_id, name in names.items():
