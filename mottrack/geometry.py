@@ -49,6 +49,11 @@ def areas(boxes: Floats) -> Floats:
     return sizes(boxes).clip(min=0).prod(axis=1)
 
 
+def around(middles: Floats, extents: Floats) -> Floats:
+    """Boxes with the given centres and sizes."""
+    return np.hstack([middles - extents / 2, middles + extents / 2])
+
+
 def from_corner_and_size(boxes: Floats) -> Floats:
     """Convert rows of x, y, width, height."""
     return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
@@ -56,6 +61,4 @@ def from_corner_and_size(boxes: Floats) -> Floats:
 
 def moved_by(boxes: Floats, affine: Floats) -> Floats:
     """Boxes after a 2 x 3 transform of the picture. They stay upright: only their centres turn."""
-    middle = centres(boxes) @ affine[:, :2].T + affine[:, 2]
-    half = sizes(boxes) / 2 * np.hypot(*affine[:, 0])
-    return np.hstack([middle - half, middle + half])
+    return around(centres(boxes) @ affine[:, :2].T + affine[:, 2], sizes(boxes) * np.hypot(*affine[:, 0]))

@@ -77,7 +77,7 @@ def advance(
     ended, may_be_hidden = 0, 0
     for row in range(len(records)):
         track = records[row]
-        track.reported = track.detection >= 0
+        track.reported, track.hidden = track.detection >= 0, False
         if not track.reported:
             track.misses += 1
             track.lost_for = time - track.last_seen
@@ -137,7 +137,7 @@ def _report_hidden(records: Records, predicted: Floats, boxes: Floats, taken: An
         width = min(lost[i, 2], boxes[j, 2]) - max(lost[i, 0], boxes[j, 0])
         height = min(lost[i, 3], boxes[j, 3]) - max(lost[i, 1], boxes[j, 1])
         if taken[j] and width * height >= 0.5 * (lost[i, 2] - lost[i, 0]) * (lost[i, 3] - lost[i, 1]):
-            records[rows[i]].reported = True
+            records[rows[i]].reported = records[rows[i]].hidden = True
 
 
 @compiled
@@ -157,7 +157,7 @@ def coast(records: Records, time: float, is_alone: bool, life: LifeCycle) -> int
     """
     found = records["confidence"] > 0
     records["detection"] = -1
-    records["reported"] = found & (is_alone | (records["misses"] == 0))
+    records["reported"] = found & (is_alone | (records["misses"] == 0) | records["hidden"])
     if is_alone:
         records["reported"] |= life.report_lost
         records["last_seen"][found] = time

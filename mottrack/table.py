@@ -26,6 +26,7 @@ TRACK = np.dtype(
         ("earlier", "f8", 2),  # where the centre was about three matches before that
         ("spread", "f8"),  # set by the propagator: the uncertainty of the centre, in box sizes
         ("confidence", "f8"),  # set by a propagator that sees: from 0, which means lost, to 1
+        ("hidden", "?"),  # unmatched in the last round, but behind a detection
         ("reported", "?"),
         ("ended", "?"),
     ],

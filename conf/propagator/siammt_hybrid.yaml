@@ -1,6 +1,13 @@
-# SiamMT for the few frames between detections, over which a box's size hardly changes.
+# SiamMT for the few frames between detections: steadier, and it leaves to the detector what is lost.
 defaults:
   - siammt
 
 refine_size: 0.1
-scale_rate: 0.1
+momentum: 1
+speed_rate: 0.04
+centre_penalty: 1.8
+sure_above: 0.8
+cover_weight: 1.5
+lose_below: 0
+find_above: 0
+max_overlap: 1

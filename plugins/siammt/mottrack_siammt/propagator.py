@@ -10,18 +10,20 @@ from torch import Tensor
 from mottrack import Frame, Propagator, TrackTable
 from mottrack.arrays import Bools, Floats, Image
 from mottrack.errors import InputError, require
-from mottrack.geometry import areas, centres, sizes
+from mottrack.geometry import areas, around, centres, sizes
 from mottrack.learning.device import select_device, select_precision
 from mottrack.learning.inference import optimize
-from mottrack.overlaps import pairs_with_ious
 from mottrack.table import State
 from mottrack_siammt import correlation, regions
 from mottrack_siammt.checkpoint import load_network
 from mottrack_siammt.correlation import SEARCH, FeatureMaps
 from mottrack_siammt.peaks import find_peaks
+from mottrack_siammt.rivals import covered_share, outdone
 
 _MIN_SIDE = 3.0  # pixels
 _MIN_SHOWN = 0.25  # a box with a smaller share inside the picture is lost
+_SPREAD = 0.15  # the uncertainty of a found target, in box sizes
+_DETECTED_SPEED_SHARE = 0.35
 _COAST_SECONDS = 2.0  # a lost target's speed fades over this long
 
 
@@ -46,10 +48,14 @@ class SiamMT(Propagator):
     scale_rate: float = 0.3  # the share of the best scale that the box takes on
     centre_penalty: float = 1.2  # the Hann window's height, as a multiple of the score map's mean
     refine_centre: float = 0.7  # the shares of the refiner's corrections that the box takes on
-    refine_size: float = 0.25
+    refine_size: float = 0.2
+    aspect_return: float = 0.03  # the share of the way back to its first aspect ratio
     recent_share: float = 0.5  # of the second exemplar, which follows the target's changes
     update_rate: float = 0.05
-    momentum: float = 0.7  # the share of the last speed by which the search moves ahead
+    momentum: float = 0.7  # the share of the speed by which the search moves ahead
+    speed_rate: float = 0.3  # the share of the last step that the speed takes on
+    sure_above: float = 0.0  # under this confidence, a box moves only part of the way from where it would coast
+    cover_weight: float = 0.0  # and less again by this times the share that a track in front covers
     lose_below: float = 0.03  # confidence under which a target is lost
     find_above: float = 0.3  # and over which it is found again
     max_overlap: float = 0.65  # of two tracks with a higher IoU, the less confident is lost
@@ -60,7 +66,18 @@ class SiamMT(Propagator):
     def __post_init__(self) -> None:
         if self.weights is None:
             raise InputError("No weights ship for this configuration. Give propagator.weights=FILE.")
-        shares = ("scale_rate", "refine_centre", "refine_size", "recent_share", "update_rate", "momentum", "lose_below")
+        shares = (
+            "scale_rate",
+            "refine_centre",
+            "refine_size",
+            "aspect_return",
+            "recent_share",
+            "update_rate",
+            "momentum",
+            "speed_rate",
+            "sure_above",
+            "lose_below",
+        )
         for name in (*shares, "find_above", "max_overlap", "scale_penalty"):
             require(0 <= getattr(self, name) <= 1, f"propagator.{name} must be from 0 to 1.")
         require(1 <= self.scale_step <= 2, "propagator.scale_step must be from 1 to 2.")
@@ -83,57 +100,80 @@ class SiamMT(Propagator):
         return torch.cat((first, second)) if isinstance(first, Tensor) else super().join(first, second)
 
     def start(self, boxes: Floats, features: View) -> State:
-        exemplars = self._exemplars(features.image, centres(boxes), sizes(boxes).clip(min=_MIN_SIDE))
-        count = len(boxes)
-        return {
-            "first": exemplars,
-            "recent": exemplars.clone(),
-            "speed": np.zeros((count, 2)),
-            "usual": np.zeros(count),
-        }
+        return self._learn(features.image, boxes) | {"speed": np.zeros((len(boxes), 2))}
 
     def predict(self, tracks: TrackTable, elapsed: float, features: View) -> None:
         state, frame = tracks.state, np.array(features.image.shape[1::-1])
         was_found = tracks.records["confidence"] > 0
         before, old_sizes = centres(tracks.boxes), sizes(tracks.boxes).clip(min=_MIN_SIDE)
-        coasted = before + state["speed"] * elapsed
-        guess = np.where(was_found[:, None], before + self.momentum * state["speed"] * elapsed, coasted)
+        step = state["speed"] * elapsed
+        guess = before + np.where(was_found, self.momentum, 1)[:, None] * step
         measured, looks = self._measure(features, state, guess, old_sizes, was_found)
-        found_centres, found_sizes = measured[:, :2], measured[:, 2:4].clip(_MIN_SIDE, np.maximum(2 * frame, old_sizes))
+        seen = around(measured[:, :2], measured[:, 2:4].clip(_MIN_SIDE, np.maximum(2 * frame, old_sizes)))
         presence, prominence = measured[:, 4], measured[:, 5]
 
         # A peak's height alone says little, so it counts against what is usual for this target.
         usual = np.where(state["usual"] > 0, state["usual"], prominence)
-        confidence = presence * (prominence / usual.clip(min=1e-9)).clip(0, 1) ** 2
-        boxes = np.hstack([found_centres - found_sizes / 2, found_centres + found_sizes / 2])
-        found = confidence > np.where(was_found, self.lose_below, self.find_above)
-        found &= areas(boxes.clip(0, np.tile(frame, 2))) >= _MIN_SHOWN * np.minimum(areas(boxes), frame.prod())
-        found &= ~self._outdone(boxes, confidence * found)
+        confidence = (presence * (prominence / usual.clip(min=1e-9)).clip(0, 1) ** 2).clip(min=1e-6)
+        confidence *= confidence > np.where(was_found, self.lose_below, self.find_above)
+        confidence *= areas(seen.clip(0, np.tile(frame, 2))) >= _MIN_SHOWN * np.minimum(areas(seen), frame.prod())
+        confidence *= ~outdone(seen, confidence, self.max_overlap)
+        found = confidence > 0
 
-        lost_boxes = np.hstack([coasted - old_sizes / 2, coasted + old_sizes / 2])
-        tracks.boxes[:] = np.where(found[:, None], boxes, lost_boxes)
-        tracks.records["confidence"] = confidence * found
-        tracks.records["spread"] = np.where(found, 0.15, tracks.records["spread"] + elapsed)
-        trust = confidence * found
+        # What the detector missed is hidden, and following the pixels would mean following what hides it.
+        belief = (confidence / max(self.sure_above, 1e-6)).clip(max=1) * ~tracks.lost
+        if self.cover_weight:
+            belief *= (1 - self.cover_weight * covered_share(tracks.boxes, was_found & ~tracks.lost)).clip(min=0)
+        coasted = around(before + step, old_sizes)
+        tracks.boxes[:] = coasted + belief[:, None] * (seen - coasted)
+        tracks.records["confidence"] = confidence
+        tracks.records["spread"] = np.where(found & ~tracks.lost, _SPREAD, tracks.records["spread"] + elapsed)
+
         state["usual"] = usual + 0.05 * found * (prominence - usual)
+        state["age"] += elapsed
         if elapsed > 0:
-            change = (found_centres - before) / elapsed - state["speed"]
-            state["speed"] += (0.3 * trust * was_found)[:, None] * change
+            change = (centres(tracks.boxes) - before) / elapsed - state["speed"]
+            state["speed"] += (self.speed_rate * confidence * was_found)[:, None] * change
             state["speed"][~found] *= np.exp(-elapsed / _COAST_SECONDS)
         if looks is not None:
-            state["recent"].lerp_(looks.float(), self._tensor(self.update_rate * trust).view(-1, 1, 1, 1))
+            state["recent"].lerp_(looks.float(), self._tensor(self.update_rate * confidence).view(-1, 1, 1, 1))
 
     def correct(self, tracks: TrackTable, features: View) -> None:
         """A detection is a better box than any estimate, so the track starts afresh from it."""
-        rows = np.flatnonzero(tracks.records["detection"] >= 0)
+        state, rows = tracks.state, np.flatnonzero(tracks.records["detection"] >= 0)
         if len(rows) == 0:
             return
         tracks.boxes[rows] = boxes = tracks.observed_boxes[rows]
-        tracks.records["confidence"][rows], tracks.state["usual"][rows] = 1.0, 0.0
-        chosen = torch.from_numpy(rows).to(self._device)
-        maps = features.maps and features.maps[chosen]
-        exemplars = self._exemplars(features.image, centres(boxes), sizes(boxes).clip(min=_MIN_SIDE), maps)
-        tracks.state["first"][chosen] = tracks.state["recent"][chosen] = exemplars
+        tracks.records["confidence"][rows] = 1.0
+        # The way from the last detection to this one is a steadier speed than any single step.
+        speeds = (centres(boxes) - state["anchor"][rows]) / state["age"][rows, None].clip(min=0.03)
+        state["speed"][rows] += (
+            _DETECTED_SPEED_SHARE * tracks.records["score"][rows, None] * (speeds - state["speed"][rows])
+        )
+        maps = features.maps and features.maps[torch.from_numpy(rows).to(self._device)]
+        for name, column in self._learn(features.image, boxes, maps).items():
+            state[name][rows] = column
+
+    def _learn(self, image: Image, boxes: Floats, maps: FeatureMaps | None = None) -> State:
+        """What is kept of boxes that are known to be right."""
+        middles, extents = centres(boxes), sizes(boxes).clip(min=_MIN_SIDE)
+        exemplars, maps = self._exemplars(image, middles, extents, maps)
+        habits = exemplars.new_zeros(len(boxes), 4)
+        if self._network.refiner is not None and maps is not None:
+            # What the refiner would change in a right box is its habit for this object, and is taken off later.
+            habits = torch.cat(
+                self._network.refine(maps, exemplars, self._tensor(middles), self._tensor(extents))[:2], 1
+            )
+        aspects = self._tensor(np.log(extents[:, 0] / extents[:, 1]))
+        return {
+            "first": exemplars,
+            "recent": exemplars.clone(),
+            "habit": habits,
+            "aspect": aspects,
+            "usual": np.zeros(len(boxes)),
+            "age": np.zeros(len(boxes)),
+            "anchor": middles,
+        }
 
     def _measure(
         self, view: View, state: State, guess: Floats, extents: Floats, was_found: Bools
@@ -149,6 +189,9 @@ class SiamMT(Propagator):
         presence, looks = torch.ones_like(peaks.prominence), None
         if network.refiner is not None and view.maps is not None:
             shift, growth, logit = network.refine(view.maps, exemplars, centre, size)
+            shift, growth = shift - state["habit"][:, :2], growth - state["habit"][:, 2:]
+            pull = (state["aspect"] - (size[:, 0] / size[:, 1]).log())[:, None] * size.new_tensor([0.5, -0.5])
+            size = size * torch.exp(self.aspect_return * pull)
             presence = logit.sigmoid()
             centre = centre + self.refine_centre * shift * size
             size = size * torch.exp(self.refine_size * growth.clamp(-0.5, 0.5))
@@ -162,9 +205,11 @@ class SiamMT(Propagator):
         search = correlation.search_by_cropping if self.reference else correlation.search
         return search(view.maps, filters, self._tensor(guess), self._network.bins(self._tensor(extents)), self._scales)
 
-    def _exemplars(self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None = None) -> Tensor:
+    def _exemplars(
+        self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None
+    ) -> tuple[Tensor, FeatureMaps | None]:
         maps = maps or self._maps(image, middles, extents)
-        return self._network.exemplars(maps, self._tensor(middles), self._tensor(extents)).float()
+        return self._network.exemplars(maps, self._tensor(middles), self._tensor(extents)).float(), maps
 
     def _maps(self, image: Image, middles: Floats, extents: Floats) -> FeatureMaps:
         frame = np.array(image.shape[1::-1], dtype=float)
@@ -174,13 +219,6 @@ class SiamMT(Propagator):
         reach = self._network.bins(torch.from_numpy(extents)).numpy() * SEARCH / 2 * self.scale_step + rim
         whole = regions.shared_window(np.arange(len(middles)), middles, reach, 1.0, frame, rim)
         return regions.extract(self._network, image, [whole])
-
-    def _outdone(self, boxes: Floats, confidence: Floats) -> Bools:
-        """Which tracks have settled on an object that another holds with more confidence."""
-        pairs, ious = pairs_with_ious(boxes, boxes)
-        mine, theirs = confidence[pairs].T
-        yields = (ious > self.max_overlap) & ((mine < theirs) | (mine == theirs) & (pairs[:, 0] > pairs[:, 1]))
-        return np.isin(np.arange(len(boxes)), pairs[yields, 0])
 
     def _tensor(self, values: Floats) -> Tensor:
         return torch.from_numpy(values.astype(np.float32)).to(self._device)

@@ -24,9 +24,13 @@ class SiamFC(SiamMT):
             scores.append(correlate_pairwise(areas, filters[row].expand(len(scales), -1, -1, -1)))
         return torch.stack(scores)
 
-    def _exemplars(self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None = None) -> Tensor:
+    def _exemplars(
+        self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None
+    ) -> tuple[Tensor, None]:
         boxes = zip(middles, extents, strict=True)
-        return torch.cat([self._features(image, middle, extent, EXEMPLAR, [1.0]) for middle, extent in boxes]).float()
+        return torch.cat(
+            [self._features(image, middle, extent, EXEMPLAR, [1.0]) for middle, extent in boxes]
+        ).float(), None
 
     def _features(self, image: Image, middle: Floats, extent: Floats, cells: int, scales: list[float]) -> Tensor:
         """Scales x cells x cells x C, from crops in which a bin is one stride wide: 127 or 255 pixels for AlexNet."""
