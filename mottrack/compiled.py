@@ -22,7 +22,7 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Like `compiled`, for a small function in an inner loop, where a call would cost more than its work.
+    """Like `compiled`, for an inner loop or a part of one, where bookkeeping would cost more than the work.
 
     It can't allocate arrays, and in return counts no references to those that it is given.
     """

@@ -81,7 +81,7 @@ def usable(boxes: Floats) -> Bools:
     return np.array([_is_usable(boxes, row) for row in range(len(boxes))], dtype=np.bool_)
 
 
-@compiled
+@inlined
 def _all_plain(boxes: Floats, scores: Floats) -> bool:
     plain = len(boxes) <= MAX_DETECTIONS and len(boxes) == len(scores)
     for row in range(len(boxes) if plain else 0):

@@ -2,6 +2,7 @@
 defaults:
   - siammt
 
+scale_penalty: 0.9745
 refine_size: 0.1
 momentum: 1
 speed_rate: 0.04

@@ -4,6 +4,7 @@ defaults:
 
 weights: null
 object_pixels: null
+scale_penalty: 0.9745
 scale_rate: 0.59
 centre_penalty: 0.854 # a window influence of 0.176
 recent_share: 0

@@ -34,6 +34,7 @@ class MotionAssociator(Associator):
     weights of what is added or taken away.
     """
 
+    min_score: float = 0.1  # weaker detections take no part
     base: float = 0.55
     reach: float = 0.3  # a track looks this many standard deviations beyond its box
     distance: float = 0.05  # between the centres, in box sizes
@@ -104,10 +105,17 @@ def _gains(
             if _may_leap(records[row]):
                 margin = max(margin, min(_LEAP_SIZES * side, _LEAP_PIXELS))
             search[row, axis], search[row, axis + 2] = predicted[row, axis] - margin, predicted[row, axis + 2] + margin
-    pairs = overlapping_pairs(search, boxes)
+    indices, strong, count = np.empty(len(boxes), dtype=np.int64), np.empty_like(boxes), 0
+    for index in range(len(boxes)):
+        indices[count] = index
+        for edge in range(4):
+            strong[count, edge] = boxes[index, edge]
+        count += scores[index] >= weights.min_score
+    pairs = overlapping_pairs(search, strong[:count])
     gains = np.full(len(pairs), -np.inf)
     for pair in range(len(pairs)):
-        row, index = pairs[pair, 0], pairs[pair, 1]
+        row, index = pairs[pair, 0], indices[pairs[pair, 1]]
+        pairs[pair, 1] = index
         iou = pair_iou(predicted, row, boxes, index)
         at_best = weights.base + iou + weights.veteran * scores[index] - weights.low_score * (1 - scores[index])
         if (at_best > floor) & labels_agree(records[row], labels[index], iou):

@@ -106,7 +106,7 @@ def _place(moments: Floats, row: int, travel: float, growth: float, boxes: Float
         boxes[row, axis], boxes[row, axis + 2] = centre - size / 2, centre + size / 2
 
 
-@compiled
+@inlined
 def _predict(moments: Floats, records: Records, boxes: Floats, elapsed: float, settings: Records) -> None:
     noise = settings[0]
     for row in range(len(moments)):
@@ -118,7 +118,7 @@ def _predict(moments: Floats, records: Records, boxes: Floats, elapsed: float, s
         records[row].spread = np.sqrt(_grown(moments, row, _COVARIANCE, age, noise.centre_noise, push)[0])
 
 
-@compiled
+@inlined
 def _correct(moments: Floats, records: Records, boxes: Floats, settings: Records) -> None:
     noise = settings[0]
     if noise.crowd_drift > 0:

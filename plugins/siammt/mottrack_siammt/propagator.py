@@ -23,6 +23,7 @@ from mottrack_siammt.rivals import covered_share, outdone
 _MIN_SIDE = 3.0  # pixels
 _MIN_SHOWN = 0.25  # a box with a smaller share inside the picture is lost
 _SPREAD = 0.15  # the uncertainty of a found target, in box sizes
+_DOUBT_FRAMES = 4
 _DETECTED_SPEED_SHARE = 0.35
 _COAST_SECONDS = 2.0  # a lost target's speed fades over this long
 
@@ -44,11 +45,11 @@ class SiamMT(Propagator):
     weights: str | None = "shipped"  # or a checkpoint from mottrack train, or SiamFC's
     object_pixels: float | None = 44.0  # objects are zoomed to about this size; null takes the frame as it is
     scale_step: float = 1.0375  # between the three scales
-    scale_penalty: float = 0.9745
+    scale_penalty: float = 0.993
     scale_rate: float = 0.3  # the share of the best scale that the box takes on
-    centre_penalty: float = 1.2  # the Hann window's height, as a multiple of the score map's mean
+    centre_penalty: float = 1.0  # the Hann window's height, as a multiple of the score map's mean
     refine_centre: float = 0.7  # the shares of the refiner's corrections that the box takes on
-    refine_size: float = 0.2
+    refine_size: float = 0.25
     aspect_return: float = 0.03  # the share of the way back to its first aspect ratio
     recent_share: float = 0.5  # of the second exemplar, which follows the target's changes
     update_rate: float = 0.05
@@ -100,7 +101,10 @@ class SiamMT(Propagator):
         return torch.cat((first, second)) if isinstance(first, Tensor) else super().join(first, second)
 
     def start(self, boxes: Floats, features: View) -> State:
-        return self._learn(features.image, boxes) | {"speed": np.zeros((len(boxes), 2))}
+        return self._learn(features.image, boxes) | {
+            "speed": np.zeros((len(boxes), 2)),
+            "doubt": np.zeros(len(boxes), int),
+        }
 
     def predict(self, tracks: TrackTable, elapsed: float, features: View) -> None:
         state, frame = tracks.state, np.array(features.image.shape[1::-1])
@@ -115,7 +119,11 @@ class SiamMT(Propagator):
         # A peak's height alone says little, so it counts against what is usual for this target.
         usual = np.where(state["usual"] > 0, state["usual"], prominence)
         confidence = (presence * (prominence / usual.clip(min=1e-9)).clip(0, 1) ** 2).clip(min=1e-6)
-        confidence *= confidence > np.where(was_found, self.lose_below, self.find_above)
+        # Doubt is borne for a few frames, but not for long, and not at the edge, where targets leave.
+        state["doubt"] = np.where(confidence < self.find_above / 2, state["doubt"] + 1, 0)
+        at_edge = (seen[:, :2] <= 0).any(axis=1) | (seen[:, 2:] >= frame).any(axis=1)
+        is_secure = was_found & ~at_edge & (state["doubt"] <= _DOUBT_FRAMES)
+        confidence *= confidence > np.where(is_secure, self.lose_below, self.find_above)
         confidence *= areas(seen.clip(0, np.tile(frame, 2))) >= _MIN_SHOWN * np.minimum(areas(seen), frame.prod())
         confidence *= ~outdone(seen, confidence, self.max_overlap)
         found = confidence > 0
@@ -136,7 +144,9 @@ class SiamMT(Propagator):
             state["speed"] += (self.speed_rate * confidence * was_found)[:, None] * change
             state["speed"][~found] *= np.exp(-elapsed / _COAST_SECONDS)
         if looks is not None:
-            state["recent"].lerp_(looks.float(), self._tensor(self.update_rate * confidence).view(-1, 1, 1, 1))
+            state["recent"].lerp_(
+                looks.float(), self._tensor(self.update_rate * confidence * (state["doubt"] == 0)).view(-1, 1, 1, 1)
+            )
 
     def correct(self, tracks: TrackTable, features: View) -> None:
         """A detection is a better box than any estimate, so the track starts afresh from it."""
