@@ -7,7 +7,8 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from mottrack.learning.surgery import fold_batch_norms
+from mottrack.learning.device import select_precision
+from mottrack.learning.surgery import fold_batch_norms, fuse_for_onednn
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,6 +18,9 @@ _MAX_WORKERS = 8  # each holds a frame's activations
 def optimize(model: nn.Module, example: torch.Tensor, device: torch.device, dtype: torch.dtype) -> None:
     """Turn a network into its inference form, in place: no batch norms, channels last, the chosen precision."""
     fold_batch_norms(model, example)
+    is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if is_x86 and torch.backends.mkldnn.is_available() and dtype in (torch.float32, select_precision("auto", device)):
+        fuse_for_onednn(model, example)
     model.requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -11,6 +11,7 @@ import mottrack
 from builders import texture
 from mottrack import Frame, InputError
 from mottrack.io.images import read_image
+from mottrack.learning.inference import optimize
 from mottrack_afos.checkpoint import FILES
 from mottrack_afos.components import AfosDetector, AfosEmbedder
 from mottrack_afos.network import AfosNetwork, Architecture
@@ -25,10 +26,14 @@ def street(data):
 
 
 @pytest.mark.parametrize(
-    "backbone", ["resnet18", "mobilenetv4_conv_small", "convnext_atto", "swin_tiny_patch4_window7_224"]
+    "backbone", ["resnet18", "mobilenetv4_conv_small", "cs3darknet_s", "convnext_atto", "swin_tiny_patch4_window7_224"]
 )
 def test_any_timm_backbone(backbone):
-    predictions = AfosNetwork(Architecture(backbone, 8)).eval()(torch.zeros(1, 64, 96, 3, dtype=torch.uint8))
+    network, images = AfosNetwork(Architecture(backbone, 8)), torch.from_numpy(texture(96, 64))[None]
+    network(torch.cat([images, 255 - images]))  # gives the batch norms statistics to fold
+    predictions = network.eval()(images)
+    optimize(network, images, torch.device("cpu"), torch.float32)
+    assert torch.allclose(network(images).appearance[0], predictions.appearance[0], atol=1e-4)
     assert predictions.logits.shape == (1, 96 + 24 + 6) and predictions.distances.shape == (1, 126, 4)
 
 
