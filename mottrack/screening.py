@@ -60,10 +60,11 @@ class Screen:
     def explain_idle(self, start_score: float) -> str:
         """Why there are no tracks."""
         if self._idle_rounds == 0:
-            return "No tracks: nothing was detected."
+            return "No track has started: nothing was detected."
         return (
-            f"No tracks so far: scores ran from {self._lowest:.2f} to {self._highest:.2f}, and a track needs a lasting "
-            f"{start_score:g}. If these are real objects, rescale with score_range=[0,{self._highest:.2g}]."
+            f"No track has started: scores ran from {self._lowest:.2f} to {self._highest:.2f}, "
+            f"and a track needs a lasting {start_score:g}. "
+            f"If these are real objects, rescale with score_range=[0,{self._highest:.2g}]."
         )
 
 

@@ -88,6 +88,9 @@ class Tracker:
                 return self._step(float(time), image, detections, None)
         elif detections is not None and not isinstance(detections, Detections):
             raise InputError("Call update(mottrack.Detections(boxes, scores)) or update(image=...).")
+        elif detections is None and self._only_associates and self.pipeline.detector is None:
+            is_hopeless = image is not None and not (self._rounds or self._last_id)
+            require(not is_hopeless, "This pipeline has no detector: pass Detections, or use the preset afos.")
         return self.step(self.pipeline.observe([Frame(self._frames + 1, float(time), image)], detections)[0])
 
     def step(self, observation: Observation) -> Tracks:

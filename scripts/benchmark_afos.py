@@ -16,7 +16,7 @@ import mottrack
 from commands import scored
 from mottrack.io.sources import find_sequences
 from mottrack.io.video import VideoWriter
-from timing import parser_for, print_row, side_by_side
+from timing import print_row, run_parts, side_by_side
 
 DETR_FRAMES = 20
 
@@ -76,10 +76,5 @@ def whole_command(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=("whole_command", "accuracy", "speed"))
-    arguments = parser.parse_args()
     # The commands come first: a child's peak memory starts from that of its parent.
-    for part in (whole_command, accuracy, speed):
-        if arguments.only in (None, part.__name__):
-            part(arguments.data)
+    run_parts(__doc__, whole_command, accuracy, speed)

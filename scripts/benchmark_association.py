@@ -11,7 +11,7 @@ import trackforge
 import mottrack
 from boxes import DATASETS, load_clips
 from commands import hota
-from timing import parser_for, print_row, side_by_side
+from timing import print_row, run_parts, side_by_side
 
 PRESETS = ("motion", "botsort", "bytetrack", "ocsort", "sort")
 
@@ -81,9 +81,4 @@ def speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=("accuracy", "speed"))
-    arguments = parser.parse_args()
-    for part in (accuracy, speed):
-        if arguments.only in (None, part.__name__):
-            part(arguments.data)
+    run_parts(__doc__, accuracy, speed)

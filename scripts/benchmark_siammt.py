@@ -23,7 +23,7 @@ from mottrack.io.sources import find_sequences
 from mottrack.runner.run import Run
 from mottrack_siammt.checkpoint import FILES
 from mottrack_siammt.network import Architecture, SiamNetwork
-from timing import parser_for, print_row
+from timing import print_row, run_parts
 
 SIZES = {"VGA": (640, 480), "HD720": (1280, 720)}
 COUNTS = (1, 2, 5, 10, 20, 40, 60, 100)
@@ -132,9 +132,4 @@ def speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=("accuracy", "hybrid", "speed"))
-    arguments = parser.parse_args()
-    for part in (accuracy, hybrid, speed):
-        if arguments.only in (None, part.__name__):
-            part(arguments.data)
+    run_parts(__doc__, accuracy, hybrid, speed)

@@ -31,3 +31,13 @@ def print_row(*cells: object) -> None:
     print(
         "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
     )
+
+
+def run_parts(description: str | None, *parts: Callable[[Path], None]) -> None:
+    """Run a benchmark's parts in order, or the one that --only names."""
+    parser = parser_for(description)
+    parser.add_argument("--only", choices=[part.__name__ for part in parts])
+    arguments = parser.parse_args()
+    for part in parts:
+        if arguments.only in (None, part.__name__):
+            part(arguments.data)

@@ -135,6 +135,11 @@ def test_a_refused_frame_changes_nothing(tracker):
     assert tracker.update(Detections([box(10)]), time=5.1).ids.tolist() == [1]
 
 
+def test_an_image_alone_is_refused_where_nothing_could_detect(tracker):
+    with pytest.raises(InputError, match="no detector"):
+        tracker.update(image=np.zeros((9, 9, 3), np.uint8))
+
+
 def test_score_range():
     assert feed(mottrack.create_tracker("motion", "score_range=[0,100]"), box(10), score=90).scores.tolist() == [0.9]
 

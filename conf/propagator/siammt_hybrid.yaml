@@ -4,7 +4,7 @@ defaults:
 
 scale_penalty: 0.9745
 refine_size: 0.1
-momentum: 1
+erratic_above: 0
 speed_rate: 0.04
 centre_penalty: 1.8
 sure_above: 0.8

@@ -48,34 +48,18 @@ class MotionAssociator(Associator):
     lost_time: float = 0.17  # per second
     veteran: float = 0.2  # a bonus for finding a long track again
     unconfirmed: float = 0.6
-    appearance: float = 1.0  # times the cosine's difference from the track's usual one
-    appearance_slack: float = 0.15  # a cosine this much below the usual one counts as neutral
+    appearance: float = 1.5  # times the cosine's difference from the track's usual one
+    appearance_slack: float = 0.2  # a cosine this much below the usual one counts as neutral
     life: LifeCycle = field(default_factory=_life)
 
     def __post_init__(self) -> None:
         self._settings = as_record(self)
 
     def match(self, tracks: TrackTable, detections: Detections) -> Ints:
+        inputs = tracks.records, tracks.boxes, detections.boxes, detections.scores, detections.classes, self._settings
         if detections.embeddings is None or tracks.embeddings is None:
-            return finish(
-                *_settled(
-                    tracks.records,
-                    tracks.boxes,
-                    detections.boxes,
-                    detections.scores,
-                    detections.classes,
-                    self._settings,
-                )
-            )
-        pairs, gains = _gains(
-            tracks.records,
-            tracks.boxes,
-            detections.boxes,
-            detections.scores,
-            detections.classes,
-            self._settings,
-            -self.appearance,
-        )
+            return finish(*_settled(*inputs))
+        pairs, gains = _gains(*inputs, -self.appearance)
         cosines, usual = tracks.cosines(detections.embeddings, pairs), tracks.records["usual_cosine"][pairs[:, 0]]
         # Measured against the track's own record, it suits any embedder. A zero vector is an unknown look.
         has_look, shows_look = (np.einsum("ij,ij->i", e, e) > 0 for e in (tracks.embeddings, detections.embeddings))

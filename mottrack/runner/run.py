@@ -30,10 +30,8 @@ class Run:
             raise InputError(f"This pipeline has no detector. {mend}")
         self.sequence = replace(sequence, stated_rate=exact_rate(pipeline.fps)) if pipeline.fps else sequence
         self.detector = detector = pipeline.detector and pipeline.detector.for_sequence(sequence.name, sequence.path)
-        self._pipeline, self._last_detection = (
-            replace(pipeline, detector=detector),
-            detector and detector.last_frame or 0,
-        )
+        self._pipeline = replace(pipeline, detector=detector)
+        self._last_detection = (detector.last_frame or 0) if detector else 0
         if detector:
             self._pipeline.check_embeddings(detector.gives_embeddings)
             if detector.score_limits and pipeline.score_range is None:

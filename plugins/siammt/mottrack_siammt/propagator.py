@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mottrack import Frame, Propagator, TrackTable
-from mottrack.arrays import Bools, Floats, Image
+from mottrack.arrays import Floats, Image
 from mottrack.errors import InputError, require
 from mottrack.geometry import areas, around, centres, sizes
 from mottrack.learning.device import select_device, select_precision
@@ -47,13 +47,15 @@ class SiamMT(Propagator):
     scale_step: float = 1.0375  # between the three scales
     scale_penalty: float = 0.993
     scale_rate: float = 0.3  # the share of the best scale that the box takes on
-    centre_penalty: float = 1.0  # the Hann window's height, as a multiple of the score map's mean
+    centre_penalty: float = 1.2  # the Hann window's height, as a multiple of the score map's mean
     refine_centre: float = 0.7  # the shares of the refiner's corrections that the box takes on
     refine_size: float = 0.25
     aspect_return: float = 0.03  # the share of the way back to its first aspect ratio
     recent_share: float = 0.5  # of the second exemplar, which follows the target's changes
     update_rate: float = 0.05
-    momentum: float = 0.7  # the share of the speed by which the search moves ahead
+    erratic_above: float = (
+        0.12  # a target that strays from its course by this many box sizes a frame is half trusted; 0: all are
+    )
     speed_rate: float = 0.3  # the share of the last step that the speed takes on
     sure_above: float = 0.0  # under this confidence, a box moves only part of the way from where it would coast
     cover_weight: float = 0.0  # and less again by this times the share that a track in front covers
@@ -74,7 +76,7 @@ class SiamMT(Propagator):
             "aspect_return",
             "recent_share",
             "update_rate",
-            "momentum",
+            "erratic_above",
             "speed_rate",
             "sure_above",
             "lose_below",
@@ -101,18 +103,24 @@ class SiamMT(Propagator):
         return torch.cat((first, second)) if isinstance(first, Tensor) else super().join(first, second)
 
     def start(self, boxes: Floats, features: View) -> State:
-        return self._learn(features.image, boxes) | {
-            "speed": np.zeros((len(boxes), 2)),
-            "doubt": np.zeros(len(boxes), int),
+        count = len(boxes)
+        motion = {
+            "speed": np.zeros((count, 2)),
+            "straying": np.full(count, self.erratic_above),
+            "doubt": np.zeros(count),
         }
+        return self._learn(features.image, boxes) | motion
 
     def predict(self, tracks: TrackTable, elapsed: float, features: View) -> None:
         state, frame = tracks.state, np.array(features.image.shape[1::-1])
         was_found = tracks.records["confidence"] > 0
         before, old_sizes = centres(tracks.boxes), sizes(tracks.boxes).clip(min=_MIN_SIDE)
         step = state["speed"] * elapsed
-        guess = before + np.where(was_found, self.momentum, 1)[:, None] * step
-        measured, looks = self._measure(features, state, guess, old_sizes, was_found)
+        # A steady target is looked for ahead and narrowly; an erratic or a lost one more widely.
+        steady = 1 / (1 + (state["straying"] / self.erratic_above) ** 2) if self.erratic_above else np.ones(len(step))
+        guess = before + np.where(was_found, steady, 1)[:, None] * step
+        penalty = self.centre_penalty * (1 + steady * was_found) / 2
+        measured, looks = self._measure(features, state, guess, old_sizes, penalty)
         seen = around(measured[:, :2], measured[:, 2:4].clip(_MIN_SIDE, np.maximum(2 * frame, old_sizes)))
         presence, prominence = measured[:, 4], measured[:, 5]
 
@@ -139,6 +147,8 @@ class SiamMT(Propagator):
 
         state["usual"] = usual + 0.05 * found * (prominence - usual)
         state["age"] += elapsed
+        strayed = np.hypot(*(centres(tracks.boxes) - before - step).T) / np.sqrt(old_sizes.prod(axis=1))
+        state["straying"] += 0.1 * found * was_found * (strayed - state["straying"])
         if elapsed > 0:
             change = (centres(tracks.boxes) - before) / elapsed - state["speed"]
             state["speed"] += (self.speed_rate * confidence * was_found)[:, None] * change
@@ -186,14 +196,13 @@ class SiamMT(Propagator):
         }
 
     def _measure(
-        self, view: View, state: State, guess: Floats, extents: Floats, was_found: Bools
+        self, view: View, state: State, guess: Floats, extents: Floats, penalty: Floats
     ) -> tuple[Floats, Tensor | None]:
         """All the work on the device. Returns rows of centre, size, presence and prominence, and the new looks."""
         network, centre, size = self._network, self._tensor(guess), self._tensor(extents)
         exemplars, bins = state["first"].lerp(state["recent"], self.recent_share), network.bins(size)
         scores = self._scores(view, network.filters(exemplars), guess, extents)
-        # A lost target may be anywhere in reach.
-        peaks = find_peaks(scores, self._tensor(self.centre_penalty * np.where(was_found, 1, 0.5)), self.scale_penalty)
+        peaks = find_peaks(scores, self._tensor(penalty), self.scale_penalty)
         scale = self._scales[peaks.scales, None]
         centre, size = centre + peaks.shifts * bins * scale, size * (1 + self.scale_rate * (scale - 1))
         presence, looks = torch.ones_like(peaks.prominence), None
