@@ -1,4 +1,4 @@
 # @package _global_
-# Your own detections, with the most accurate associator. The defaults of track.yaml are this preset.
+# Your own detections, with the most accurate associator.
 defaults:
   - override /associator: motion

@@ -45,7 +45,8 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"mottrack: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("mottrack: Stopped. Unfinished results are kept as NAME.partial.*; training resumes.", file=sys.stderr)
+        sequel = {"track": " Unfinished results are kept as NAME.partial.*.", "train": " The same output= resumes."}
+        print(f"mottrack: Stopped.{sequel.get(command, '')}", file=sys.stderr)
         return 1
     except OSError as error:  # a full disk, a folder that can't be written
         print(f"mottrack: {error}", file=sys.stderr)

@@ -21,7 +21,8 @@ class Scene:
 
     def __init__(self, count: int = 12, width: int = 960, height: int = 540, side: int = 56, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
-        self._ground = _mottled(rng, width, height, 40) // 3 + _mottled(rng, width, height, 5) // 8 + 50
+        shade = _mottled(rng, width, height, 60)[..., :1] // 5 + _mottled(rng, width, height, 5)[..., :1] // 14
+        self._ground = shade + np.array([70, 52, 34], np.uint8)
         columns = math.ceil(math.sqrt(count * width / height))
         cell = np.array([width / columns, height / math.ceil(count / columns)])
         self._homes = (np.column_stack(np.divmod(np.arange(count), columns)[::-1]) + 0.5) * cell

@@ -1,5 +1,6 @@
 """Finding the sequences in a source, and reading their frames."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -87,7 +88,11 @@ class Sequence:
 
 def find_sequences(source: Path) -> list[Sequence]:
     """Resolve a video, an image folder, a sequence folder, or a folder of sequences and videos."""
-    require(source.exists(), f"{source} does not exist.")
+    if not source.exists():
+        # A URL is never repeated, since it may hold a password.
+        is_live = re.match(r"\d+$|[a-z]{3,}:/", source.as_posix())
+        live = "Cameras and streams are not sources. Record a file, or pass frames to tracker.update in Python."
+        raise InputError(live if is_live else f"{source} does not exist.")
     if source.is_file():
         return [Sequence(source.stem, source, video=source)]
     if _is_sequence(source):

@@ -103,6 +103,9 @@ def _decode(container: av.container.InputContainer) -> Iterator[av.VideoFrame | 
 def _promised_seconds(container: av.container.InputContainer) -> float:
     """How long the video stream claims to be; 0 if only a sound track could account for the claim."""
     stream = container.streams.video[0]
+    if container.format.name == "avi" and stream.time_base:
+        # Its count is often wrong. FFmpeg shortens the duration only if the file is smaller than its header says.
+        return float(stream.frames * stream.time_base) if (stream.duration or 0) < stream.frames else 0.0
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     if tag := stream.metadata.get("DURATION"):  # Matroska: HH:MM:SS.fraction

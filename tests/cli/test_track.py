@@ -79,6 +79,7 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(cli):
     [
         (["typo.mp4"], "does not exist"),
         (["a/seqinfo.ini"], "video"),
+        (["rtsp://user:secret@127.0.0.1/live"], "mottrack: Cameras and streams are not sources. Record"),
         (["a", "b"], "key=value"),
         (["a", "--render"], "without dashes"),
         ([], "Give a source"),

@@ -54,6 +54,16 @@ def test_damage_is_reported_after_every_readable_frame(tmp_path, suffix, harm):
     assert len(frames) > (20 if harm == "cut" else 40)
 
 
+@pytest.mark.parametrize("claimed", [0, 3, 900, -1])
+def test_a_wrong_frame_count_is_no_damage(tmp_path, claimed):
+    content = bytearray(write_video(tmp_path / "a.avi", moving_texture(10), codec="mpeg4").read_bytes())
+    for chunk, offset in ((b"avih", 24), (b"strh", 40)):
+        start = content.index(chunk) + offset
+        content[start : start + 4] = claimed.to_bytes(4, "little", signed=True)
+    (tmp_path / "a.avi").write_bytes(content)
+    assert len(list(VideoReader(tmp_path / "a.avi"))) == 10
+
+
 def test_files_that_are_no_video(tmp_path):
     with av.open(str(tmp_path / "sound.wav"), "w") as container:
         stream = container.add_stream("pcm_s16le", 8000, layout="mono")
