@@ -38,10 +38,10 @@ def speed(data: Path) -> None:
     tracker = mottrack.create_tracker("afos", "device=cpu")
 
     def run_detr() -> None:
-        # At the video's own 768 x 576, which is kinder to it than its usual 800 pixels.
+        # At the video's own 768 x 576, not its usual 800 pixels, and channels last: both are kind to it.
         for _, _, image in itertools.islice(sequence.read(), DETR_FRAMES):
             with torch.inference_mode():
-                detr(pixel_values=torch.from_numpy(image).flip(2).permute(2, 0, 1)[None].contiguous() / 58.0 - 2)
+                detr(pixel_values=torch.from_numpy(image).flip(2)[None].permute(0, 3, 1, 2) / 58.0 - 2)
 
     jobs = {
         "mottrack.track, with loading the model": lambda: sum(1 for _ in mottrack.track(folder, "device=cpu")),
@@ -59,20 +59,21 @@ def whole_command(data: Path) -> None:
     print_row("mottrack track", "Frames", "Seconds", "Peak MB")
     sequence = find_sequences(data / "video-mot15/PETS09-S2L1")[0]
     with tempfile.TemporaryDirectory() as folder:
-        writer = VideoWriter(longer := Path(folder, "longer.mp4"), Fraction(10))
-        for index, (_, _, image) in enumerate(frame for _ in range(4) for frame in sequence.read()):
-            writer.write(index / 10, image)
-        writer.close()
+        for repeats in (1, 4):
+            writer = VideoWriter(Path(folder, f"PETS-{repeats}x.mp4"), Fraction(10))
+            for index, (_, _, image) in enumerate(frame for _ in range(repeats) for frame in sequence.read()):
+                writer.write(index / 10, image)
+            writer.close()
+        short, long = Path(folder, "PETS-1x.mp4"), Path(folder, "PETS-4x.mp4")
         hd = data / "video-mot17/MOT17-09-FRCNN/video.mp4"
-        for video, render in ((sequence.video, False), (sequence.video, True), (longer, True), (hd, True)):
-            assert video is not None
+        for video, render in ((short, False), (short, True), (long, True), (hd, True)):
             words = [sys.executable, "-m", "mottrack", "track", str(video), f"render={render}", "device=cpu"]
             start = time.perf_counter()
             with subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
                 _, status, usage = os.wait4(process.pid, 0)
             assert status == 0
             seconds, frames = time.perf_counter() - start, find_sequences(video)[0].timing()[1]
-            print_row(f"{video.parent.name}/{video.name}, render={render}", frames, seconds, usage.ru_maxrss // 1000)
+            print_row(f"{video.name}, render={render}", frames, seconds, usage.ru_maxrss // 1000)
 
 
 if __name__ == "__main__":

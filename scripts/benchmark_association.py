@@ -49,7 +49,7 @@ def speed(data: Path) -> None:
 
     def from_arrays() -> Callable[[Any], object]:
         update = mottrack.Tracker(pipeline).update
-        return lambda arrays: (tracks := update(mottrack.Detections(*arrays))).ids is tracks.boxes
+        return lambda arrays: ((tracks := update(mottrack.Detections(*arrays))).ids, tracks.boxes)
 
     # Per tracker: how to get a fresh one's update, and how to pack a frame for it, which is not timed.
     trackers: dict[str, tuple[Callable[[], Any], Callable[[mottrack.Detections], Any]]] = {

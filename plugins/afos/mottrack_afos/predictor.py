@@ -24,7 +24,7 @@ class Suppression:
 
     min_score: float = 0.1
     iou: float = 0.5
-    similarity: float = 0.75  # -1 gives plain NMS
+    similarity: float = 0.6  # -1 gives plain NMS
     certain_iou: float = 0.7
     vote: bool = True
 
