@@ -15,6 +15,7 @@ from mottrack.errors import DamagedSourceError, InputError
 
 # Formats that FFmpeg presents as video although they hold text.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+_MAX_OVERHEAD = 1024  # bytes of a container's own between two packets
 
 
 class VideoReader:
@@ -57,7 +58,7 @@ class VideoReader:
         damage: list[float] = []
         reformatter = VideoReformatter()
         with self._open() as container:
-            for frame in _decode(container):
+            for frame in _decode(container, self.expected_frames):
                 if frame is None or frame.is_corrupt:
                     damage = [*damage[:1], max(seconds, 0.0)]
                 if frame is None:
@@ -83,14 +84,23 @@ class VideoReader:
             )
 
 
-def _decode(container: av.container.InputContainer) -> Iterator[av.VideoFrame | None]:
+def _decode(container: av.container.InputContainer, expected_frames: int) -> Iterator[av.VideoFrame | None]:
     """Yield frames, and None for each place that can't be read."""
     stream = container.streams.video[0]
-    stream.thread_type = "SLICE"  # frame threads swallow errors
+    stream.codec_context.thread_count = 1  # with threads, of frames or of slices, FFmpeg swallows errors
+    # These demuxers skip damaged bytes without a word. Padding is skipped too, but costs no frames.
+    skips_silently = container.format.name in ("avi", "matroska,webm")
+    has_skipped, read_to, count = False, 0, 0
     try:
-        for packet in container.demux(stream):
+        for packet in container.demux():
+            if packet.pos is not None:
+                has_skipped |= skips_silently and 0 < read_to < packet.pos - _MAX_OVERHEAD
+                read_to = max(read_to, packet.pos + packet.size)
+            if packet.stream is not stream:
+                continue
             if packet.is_corrupt:
                 yield None
+            count += packet.size > 0
             try:
                 yield from stream.decode(packet)
             except av.FFmpegError:
@@ -98,6 +108,8 @@ def _decode(container: av.container.InputContainer) -> Iterator[av.VideoFrame | 
     except av.FFmpegError:
         yield None
         yield from stream.decode(None)
+    if has_skipped and count < expected_frames:
+        raise DamagedSourceError(f"{container.name} is damaged: {expected_frames - count} frames seem to be lost.")
 
 
 def _promised_seconds(container: av.container.InputContainer) -> float:

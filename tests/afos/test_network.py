@@ -97,6 +97,7 @@ def test_any_image_size_and_boxes_outside_it(width, height):
     [
         ("cpu", "fp32"),
         ("cpu", "auto"),
+        ("cpu", "fp16"),  # what CUDA computes in
         pytest.param("cuda", "fp32", marks=needs_gpu),
         pytest.param("cuda", "auto", marks=needs_gpu),
     ],

@@ -56,7 +56,7 @@ def test_a_tiny_model_overfits_a_few_images(cli):
 def test_a_stopped_run_resumes_to_the_same_weights_and_only_as_itself(cli, monkeypatch):
     write_coco(Path("set"))
     words = ["train", *TINY, "device=cpu", "schedule.epochs=6", "schedule.save_every=0"]
-    cli(*words, "output=whole")
+    cli(*words, "output=whole", "workers=1")
     learn = Trainer._learn_from
 
     def learn_until_killed(self, batch):

@@ -49,9 +49,18 @@ def test_damage_is_reported_after_every_readable_frame(tmp_path, suffix, harm):
     content, middle = path.read_bytes(), path.stat().st_size // 2
     path.write_bytes(content[:middle] + (b"" if harm == "cut" else b"\xff" * 9000 + content[middle + 9000 :]))
     frames = []
-    with pytest.raises(DamagedSourceError, match=r"\d s"):
+    with pytest.raises(DamagedSourceError, match=r"\d (s|frames)"):
         frames.extend(VideoReader(path))
     assert len(frames) > (20 if harm == "cut" else 40)
+
+
+@pytest.mark.parametrize(("name", "codec", "pixels"), [("a.avi", "mjpeg", "yuvj420p"), ("a.mkv", "ffv1", "yuv420p")])
+def test_frames_that_the_demuxer_skips_are_reported(tmp_path, name, codec, pixels):
+    path = write_video(tmp_path / name, moving_texture(60), codec=codec, pixels=pixels)
+    content, tenth = path.read_bytes(), path.stat().st_size // 10
+    path.write_bytes(content[: 4 * tenth] + bytes(tenth) + content[5 * tenth :])
+    with pytest.raises(DamagedSourceError, match="damaged"):
+        list(VideoReader(path))
 
 
 @pytest.mark.parametrize("claimed", [0, 3, 900, -1])

@@ -82,6 +82,7 @@ def test_objects_are_added_and_removed_while_running():
     [
         ("device=cpu", "precision=fp32"),
         ("device=cpu",),
+        ("device=cpu", "precision=fp16"),  # what CUDA computes in
         pytest.param(("device=cuda", "precision=fp32"), marks=needs_gpu),
         pytest.param(("device=cuda",), marks=needs_gpu),
     ],
