@@ -49,6 +49,12 @@ def areas(boxes: Floats) -> Floats:
     return sizes(boxes).clip(min=0).prod(axis=1)
 
 
+def shared_areas(first: Floats, second: Floats) -> Floats:
+    """The area that boxes have in common. All axes but the last broadcast."""
+    extents = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
+    return extents.clip(min=0).prod(axis=-1)
+
+
 def around(middles: Floats, extents: Floats) -> Floats:
     """Boxes with the given centres and sizes."""
     return np.hstack([middles - extents / 2, middles + extents / 2])

@@ -17,8 +17,7 @@ from mottrack.errors import InputError
 def console() -> int:
     """The command as a process of its own.
 
-    The libraries create millions of lasting objects on import. Collecting less often, and not at all on
-    the way out, saves a quarter of a short command's time.
+    The libraries create many lasting objects on import, so garbage is collected less often, and not on the way out.
     """
     gc.set_threshold(200_000)
     status = main()

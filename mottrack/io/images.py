@@ -6,7 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from mottrack.arrays import Image
+from mottrack.arrays import Floats, Image
 from mottrack.errors import InputError
 
 
@@ -24,10 +24,16 @@ def read_image(path: Path) -> Image:
     return cast(Image, image)
 
 
+def halve(image: Image) -> tuple[Image, Floats]:
+    """The image at half size, averaged by area, and the exact factors by which its width and height shrank."""
+    halved = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+    return halved, np.divide(image.shape[1::-1], halved.shape[1::-1])
+
+
 def resize(image: Image, width: int, height: int) -> Image:
     """Resize bilinearly, after halving by area as often as fits: nearly as smooth as INTER_AREA, and faster."""
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        image = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+        image, _ = halve(image)
     if image.shape[:2] == (height, width):
         return image
     return cast(Image, cv2.resize(image, (width, height)))

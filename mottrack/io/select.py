@@ -12,6 +12,7 @@ import numpy as np
 
 from mottrack.arrays import Floats, Image
 from mottrack.errors import InputError, require
+from mottrack.geometry import from_corner_and_size
 
 TITLE = "mottrack: drag a box, then Enter; Esc when done"
 _MAX_WINDOW = (1600, 900)
@@ -28,7 +29,7 @@ def select_boxes(image: Image) -> Floats:
     answer = next(line for line in window.stdout.splitlines() if line.startswith(b"["))
     boxes = np.reshape(json.loads(answer), (-1, 4)) / zoom
     require(len(boxes), "No box was drawn. Drag a box, press Enter, and press Esc after the last.")
-    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+    return from_corner_and_size(boxes)
 
 
 if __name__ == "__main__":

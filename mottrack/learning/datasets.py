@@ -13,7 +13,7 @@ from PIL import Image as Pillow
 
 from mottrack.arrays import Floats, Image, Ints
 from mottrack.errors import InputError, require
-from mottrack.geometry import areas, from_corner_and_size
+from mottrack.geometry import areas, around, from_corner_and_size
 from mottrack.io.files import read_text, written_whole
 from mottrack.io.images import read_image, resize
 from mottrack.io.sources import Sequence, find_sequences
@@ -166,7 +166,7 @@ class DatasetReader:
             except OSError:
                 raise InputError(f"{image} is not a readable image.") from None
             keys: list[Hashable | None] = [(path, i) if i >= 0 else None for i in rows[:, 1].tolist()]
-            yield self._label(image, np.hstack([centres - sizes / 2, centres + sizes / 2]), keys, np.empty((0, 4)))
+            yield self._label(image, around(centres, sizes), keys, np.empty((0, 4)))
 
 
 def _counterpart(path: Path, folder: str, other: str) -> Path:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mottrack.arrays import Floats, Image
-from mottrack.geometry import centres, sizes
+from mottrack.geometry import around, centres, sizes
+from mottrack.io.images import halve
 
 PADDING_GREY = 114
 
@@ -20,8 +21,8 @@ def log_uniform(low: float, high: float, rng: Generator) -> float:
 def warp(image: Image, linear: Floats, offset: Floats, width: int, height: int) -> Image:
     """The image under the map `linear @ point + offset`, in a window of the given size."""
     while abs(np.linalg.det(linear)) < 0.25 and min(image.shape[:2]) > 1:  # bilinear sampling would alias
-        halved = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
-        linear, image = linear * np.divide(image.shape[1::-1], halved.shape[1::-1]), halved
+        image, factors = halve(image)
+        linear = linear * factors
     # OpenCV counts from pixel centres, and boxes from pixel edges.
     matrix = np.column_stack([linear, offset + linear.sum(axis=1) / 2 - 0.5])
     return cast(Image, cv2.warpAffine(image, matrix, (width, height), borderValue=(PADDING_GREY,) * 3))
@@ -45,8 +46,7 @@ def degrade(image: Image, rng: Generator) -> Image:
 
 def warp_boxes(boxes: Floats, linear: Floats, offset: Floats) -> Floats:
     """Boxes after `warp`: the bounds of each inscribed ellipse, since those of the turned corners are too loose."""
-    middle, reach = centres(boxes) @ linear.T + offset, np.sqrt((sizes(boxes) / 2) ** 2 @ (linear**2).T)
-    return np.hstack([middle - reach, middle + reach])
+    return around(centres(boxes) @ linear.T + offset, np.sqrt(sizes(boxes) ** 2 @ (linear**2).T))
 
 
 def paste_softly(region: Image, patch: Image) -> None:

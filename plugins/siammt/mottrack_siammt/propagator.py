@@ -53,9 +53,8 @@ class SiamMT(Propagator):
     aspect_return: float = 0.03  # the share of the way back to its first aspect ratio
     recent_share: float = 0.5  # of the second exemplar, which follows the target's changes
     update_rate: float = 0.05
-    erratic_above: float = (
-        0.12  # a target that strays from its course by this many box sizes a frame is half trusted; 0: all are
-    )
+    # A target that strays from its course by this many box sizes a frame has its speed half trusted. 0 trusts all.
+    erratic_above: float = 0.12
     speed_rate: float = 0.3  # the share of the last step that the speed takes on
     sure_above: float = 0.0  # under this confidence, a box moves only part of the way from where it would coast
     cover_weight: float = 0.0  # and less again by this times the share that a track in front covers

@@ -1,13 +1,13 @@
 """Which parts of a frame need features, and at what zoom."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import cv2
 import numpy as np
 import torch
 
 from mottrack.arrays import Floats, Image, Ints
+from mottrack.io.images import halve
 from mottrack.learning.imaging import PADDING_GREY, warp
 from mottrack_siammt.backbone import STRIDE, to_feature_coordinates
 from mottrack_siammt.correlation import FeatureMaps
@@ -36,8 +36,8 @@ class Windows:
         halvings = np.ceil(-np.log2(self.zooms) - 1).clip(0, np.log2(min(image.shape[:2]))).astype(int)
         for level in range(halvings.max() + 1):
             if level:
-                halved = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
-                shrink, image = shrink * np.divide(image.shape[1::-1], halved.shape[1::-1]), halved
+                image, factors = halve(image)
+                shrink = shrink * factors
             if (here := halvings == level).any():
                 places = self.corners[here, :, None] + (np.arange(_TILE) + 0.5) / self.zooms[here, None, None]
                 across, down = (places / shrink[:, None] - 0.5).astype(np.float32).transpose(1, 0, 2)

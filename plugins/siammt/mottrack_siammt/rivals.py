@@ -3,7 +3,7 @@
 import numpy as np
 
 from mottrack.arrays import Bools, Floats
-from mottrack.geometry import areas
+from mottrack.geometry import areas, shared_areas
 from mottrack.overlaps import overlapping_pairs, pairs_with_ious
 
 
@@ -19,7 +19,7 @@ def covered_share(boxes: Floats, present: Bools) -> Floats:
     """The largest share of each box that a present one in front covers. In front means lower in the picture."""
     pairs = overlapping_pairs(boxes, boxes)
     mine, theirs = boxes[pairs[:, 0]], boxes[pairs[:, 1]]
-    shared = areas(np.hstack([np.maximum(mine[:, :2], theirs[:, :2]), np.minimum(mine[:, 2:], theirs[:, 2:])]))
+    shared = shared_areas(mine, theirs)
     shares = np.zeros(len(boxes))
     np.maximum.at(shares, pairs[:, 0], shared / areas(mine) * (theirs[:, 3] > mine[:, 3]) * present[pairs[:, 1]])
     return shares

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from mottrack.arrays import Floats, Image, Ints
 from mottrack.errors import require
-from mottrack.geometry import areas, centres, sizes
+from mottrack.geometry import areas, centres, shared_areas, sizes
 from mottrack.learning.imaging import degrade, jitter_colour, log_uniform, paste_softly, warp, warp_boxes
 from mottrack_afos.grid import STRIDES
 
@@ -150,7 +150,7 @@ def _occlude(scene: Scene, donor: Scene, rng: Generator) -> Scene:
         return scene
     patch: Any = cv2.resize(donor.image[y1:y2, x1:x2], (right - left, bottom - top), interpolation=cv2.INTER_AREA)
     paste_softly(scene.image[top:bottom, left:right], patch)
-    covered = areas(np.hstack([np.maximum(scene.boxes[:, :2], box[:2]), np.minimum(scene.boxes[:, 2:], box[2:])]))
+    covered = shared_areas(scene.boxes, box)
     scene = scene.ignoring(covered > (1 - _MIN_SHOWN) * areas(scene.boxes))
     if person is None:
         return scene

@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from mottrack.arrays import Bools, Floats, Ints, Vectors
-from mottrack.geometry import areas, iou_matrix
+from mottrack.geometry import areas, iou_matrix, shared_areas
 from mottrack_afos.network import AfosNetwork
 from mottrack_afos.predictor import Prediction, Suppression
 from mottrack_afos.training.augment import Augmentation, Scene, random_view
@@ -54,8 +54,7 @@ def match_detections(boxes: Floats, targets: Floats, ignored: Floats) -> tuple[F
         if ious[index, target] >= 0.5:
             claimed[index] = ious[index, target]
             ious[:, target] = 0
-    shared = np.minimum(boxes[:, None, 2:], ignored[:, 2:]) - np.maximum(boxes[:, None, :2], ignored[:, :2])
-    excused = (shared.clip(min=0).prod(axis=2) >= 0.5 * areas(boxes)[:, None]).any(axis=1)
+    excused = (shared_areas(boxes[:, None], ignored) >= 0.5 * areas(boxes)[:, None]).any(axis=1)
     return claimed, (claimed > 0) | ~excused
 
 

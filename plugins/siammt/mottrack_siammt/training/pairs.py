@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from mottrack.arrays import Floats, Image, Ints
 from mottrack.errors import require
-from mottrack.geometry import centres, sizes
+from mottrack.geometry import around, centres, sizes
 from mottrack.learning.datasets import ImageCache, LabelledImage
 from mottrack.learning.imaging import degrade, jitter_colour, log_uniform, paste_softly, warp, warp_boxes
 
@@ -149,8 +149,7 @@ class PairSampler:
         offset = side / 2 + (shift * sizes(box)[0] * zoom).clip(-side / 4, side / 4) - linear @ centres(box)[0]
         moved = warp_boxes(box, linear, offset)
         if abs(angle) < _SLIGHT_TURN:  # a lean must not widen the box, or the refiner learns to widen every thin one
-            half = sizes(box) * zoom * [stretch, 1 / stretch] / 2
-            moved = np.hstack([centres(moved) - half, centres(moved) + half])
+            moved = around(centres(moved), sizes(box) * zoom * [stretch, 1 / stretch])
         return warp(image, linear, offset, side, side), moved[0]
 
     def _on_new_background(self, view: Image, box: Floats, sighting: Sighting, rng: Generator) -> Image:
