@@ -8,10 +8,13 @@ defaults:
   - pipeline: afos
 
 source: null # a video, an image folder, a sequence folder, or a folder of sequences and videos
+sequences: [] # of those in the source, only the ones with these names
 seeds: null # boxes to follow: a file or folder of MOTChallenge rows, gt, restart (gt by the VOT protocol) or select
+classes: [] # track only these, by name or number
 output: null # the folder for results; by default a new one under runs/
 overwrite: false # replace results of the same name
 render: true # write NAME.mp4 too
+jsonl: false # write NAME.jsonl too: a line per frame, with times and class names
 device: auto # auto, cpu, cuda or cuda:N
 precision: auto # auto, fp32, fp16 or bf16
 fps: null # overrides the source's own timing; 30 for a source that has none

@@ -5,19 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mottrack.config.arguments import split_arguments
-from mottrack.config.composition import build, compose
-from mottrack.config.registry import COMPONENT_KINDS
+from mottrack.config.arguments import split_pipeline
+from mottrack.config.composition import compose
+from mottrack.config.pipelines import build_pipeline
 from mottrack.errors import require
-from mottrack.interfaces import Associator, Detector, Embedder, Propagator
 from mottrack.io.sources import find_sequences
-from mottrack.learning.names import check_device, check_precision
 from mottrack.pipeline import Pipeline
 from mottrack.runner.run import Run
 from mottrack.tracker import Tracker
 from mottrack.types import Frame, Tracks
-
-_INTERFACES = dict(zip(COMPONENT_KINDS, (Detector, Embedder, Propagator, Associator), strict=True))
 
 
 def create_pipeline(*overrides: str) -> Pipeline:
@@ -45,21 +41,4 @@ def track(source: str | os.PathLike[str], *overrides: str) -> Iterator[tuple[Fra
 
 
 def _compose(overrides: tuple[str, ...]) -> Any:
-    words = [word if place or "=" in word else f"pipeline={word}" for place, word in enumerate(overrides)]
-    return compose("track", split_arguments(words))
-
-
-def build_pipeline(config: Any) -> Pipeline:
-    """The pipeline that a composed config describes."""
-    check_device(config.device)
-    check_precision(config.precision)
-    pipeline = Pipeline(
-        **{kind: build(config, kind, interface) for kind, interface in reversed(_INTERFACES.items())},
-        detect_every=config.detect_every,
-        fps=config.fps,
-        camera_motion=config.camera_motion,
-        score_range=None if config.score_range is None else tuple(config.score_range),
-    )
-    if pipeline.detector is not None and pipeline.detector.needs_pixels:
-        pipeline.check_embeddings(pipeline.detector.gives_embeddings)
-    return pipeline
+    return compose("track", split_pipeline(overrides))

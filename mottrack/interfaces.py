@@ -1,6 +1,7 @@
 """The four kinds of component. Each holds weights and settings only, so one instance serves many streams."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,17 @@ from mottrack.table import State, TrackTable
 from mottrack.types import Detections, Frame
 
 
-class Detector(ABC):
+class Component(ABC):  # noqa: B024 (each kind has its own abstract methods)
+    revision = ""  # names any weights that the settings don't pin down, such as a hub model's
+
+
+class Detector(Component):
     """Finds objects in frames."""
 
     needs_pixels = True
     gives_embeddings = False
     gives_classes = False  # whether results should carry a class column
+    class_names: Mapping[int, str] = {}
     batch_size = 1  # how many frames of a file it would like at once
 
     # What a detector that reads a stored sequence knows in advance.
@@ -34,7 +40,7 @@ class Detector(ABC):
         return self
 
 
-class Embedder(ABC):
+class Embedder(Component):
     """Describes what is in boxes."""
 
     @abstractmethod
@@ -42,7 +48,7 @@ class Embedder(ABC):
         """For each frame, a unit vector per box. Boxes may lie partly or wholly outside the image."""
 
 
-class Propagator(ABC):
+class Propagator(Component):
     """Carries all tracks from one frame to the next. Its memory of them lives in `tracks.state`."""
 
     needs_pixels = False  # true for one that sees, and so can follow seeds with no detector
@@ -63,7 +69,7 @@ class Propagator(ABC):
     def correct(self, tracks: TrackTable, features: Any) -> None:
         """Update the matched tracks in place: those whose record has a `detection`, whose box is in `observed`."""
 
-    def follow_camera(self, tracks: TrackTable, affine: Floats) -> None:  # noqa: B027 (optional)
+    def follow_camera(self, tracks: TrackTable, affine: Floats) -> None:
         """Carry the state through the picture's 2 x 3 motion since the last frame. `tracks.boxes` has been moved."""
 
     def join(self, first: Any, second: Any) -> Any:
@@ -71,7 +77,7 @@ class Propagator(ABC):
         return np.concatenate((first, second))
 
 
-class Associator(ABC):
+class Associator(Component):
     """Decides which detection continues which track."""
 
     needs_embeddings = False

@@ -1,6 +1,7 @@
 """A set of components that fit together, and the work on frames that needs no tracks."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ class Pipeline:
     fps: float | None = None  # for frames that come without a time; 30 if None
     camera_motion: bool | None = None  # None: wherever the detector looks at the pixels and the propagator does not
     score_range: tuple[float, float] | None = None  # the detector's scores that stand for 0 and 1
+    classes: tuple[int, ...] = ()  # the only ones to track; all if empty
 
     def __post_init__(self) -> None:
         require(self.detect_every >= 1, "detect_every must be at least 1.")
@@ -38,6 +40,10 @@ class Pipeline:
         if self.score_range is not None:
             is_range = len(self.score_range) == 2 and 0 < self.score_range[1] - self.score_range[0] < math.inf
             require(is_range, "score_range must be [low,high].")
+
+    @property
+    def class_names(self) -> Mapping[int, str]:
+        return self.detector.class_names if self.detector else {}
 
     @property
     def needs_pixels(self) -> bool:
@@ -66,6 +72,8 @@ class Pipeline:
         elif self.detector is not None:
             due = [index for index, frame in enumerate(frames) if (frame.number - 1) % self.detect_every == 0]
             found = dict(zip(due, self.detector.detect([frames[index] for index in due]) if due else [], strict=True))
+            if self.classes and self.embedder is not None:  # the tracker would drop the others, but only once embedded
+                found = {index: seen[np.isin(seen.classes, self.classes)] for index, seen in found.items()}
         if self.embedder is not None and (filled := [index for index in found if len(found[index])]):
             # Broken boxes are dropped later, and keep their rows until then.
             boxes = [np.nan_to_num(found[index].boxes, posinf=0, neginf=0) for index in filled]

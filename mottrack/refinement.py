@@ -12,7 +12,7 @@ from mottrack.assignment import assign
 from mottrack.errors import require
 from mottrack.geometry import centres, sizes
 from mottrack.io.boxfile import read_box_file
-from mottrack.io.files import check_outputs, written_whole
+from mottrack.io.files import check_outputs, write_text
 from mottrack.io.results import format_rows
 
 _SPEED_WINDOW = 0.7  # seconds at each end of a track over which its speed is measured
@@ -60,9 +60,7 @@ def refine(
     rows = rows if classes is None else rows._replace(classes=classes)
     joined, joins = join_tracks(rows, refinement)
     filled = fill_gaps(joined, refinement)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with written_whole(output) as partial:
-        partial.write_text(format_rows(*filled), encoding="ascii", newline="\n")
+    write_text(output, format_rows(*filled))
     return joins, len(filled.ids) - len(rows.ids)
 
 

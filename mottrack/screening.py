@@ -26,27 +26,29 @@ def check_scores(lowest: float, highest: float, whose: str) -> None:
 
 
 class Screen:
-    """Drops broken boxes, brings scores into 0..1, and notices a detector whose scores never start a track."""
+    """Drops broken boxes and unwanted classes, brings scores into 0..1, and notices scores that never start a track."""
 
-    def __init__(self, score_range: tuple[float, float] | None) -> None:
+    def __init__(self, score_range: tuple[float, float] | None, classes: tuple[int, ...]) -> None:
         self.dropped = 0
-        self._score_range = score_range
+        self._score_range, self._classes = score_range, classes
+        self._changes_all = score_range is not None or bool(classes)
         self._idle_rounds, self._lowest, self._highest = 0, 1.0, 0.0
 
     def admit(self, detections: Detections) -> tuple[Detections, Ints | None]:
         """Return the usable detections and, unless they are all, their rows among the given ones."""
-        if self._score_range is None and _all_plain(detections.boxes, detections.scores):
+        if not self._changes_all and _all_plain(detections.boxes, detections.scores):
             return detections, None
         if len(detections) > MAX_DETECTIONS:
             raise InputError(f"A frame has {len(detections):,} detections; the limit is {MAX_DETECTIONS:,}.")
-        rows = np.flatnonzero(usable(detections.boxes) & np.isfinite(detections.scores))
+        sound = usable(detections.boxes) & np.isfinite(detections.scores)
+        rows = np.flatnonzero(sound & np.isin(detections.classes, self._classes) if self._classes else sound)
         kept = detections[rows]
         if self._score_range is not None:
             kept.scores = np.interp(kept.scores, self._score_range, (0, 1))
         elif len(kept):
             check_scores(kept.scores.min(), kept.scores.max(), whose="this frame's")
         kept.scores = kept.scores.clip(0, 1)
-        self.dropped += len(detections) - len(kept)
+        self.dropped += len(detections) - int(sound.sum())
         return kept, rows
 
     def note_idle(self, scores: Floats, start_score: float) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mottrack import lifecycle
-from mottrack.arrays import Image, Ints, Vectors
+from mottrack.arrays import Image, Ints, Vectors, unit_length
 from mottrack.errors import InputError, require
 from mottrack.geometry import moved_by
 from mottrack.lifecycle import LifeCycle
@@ -36,7 +36,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every track, and count IDs from 1 again."""
         self._tracks = TrackTable()
-        self._screen = Screen(self.pipeline.score_range)
+        self._screen = Screen(self.pipeline.score_range, self.pipeline.classes)
         self._frames = self._rounds = self._last_id = 0
         self._time = -self._frame_time
         self._seeds: list[tuple[Detections, Ints]] = []
@@ -205,8 +205,7 @@ class Tracker:
         known, seen = tracks.embeddings[rows], embeddings[tracks.records["detection"][rows]]
         cosines, usual = (known * seen).sum(axis=1), tracks.records["usual_cosine"][rows]
         tracks.records["usual_cosine"][rows] = usual + (cosines - usual) * np.where(usual > 0, 0.1, 1) * (cosines != 0)
-        blended = momentum * known + (1 - momentum) * seen
-        tracks.embeddings[rows] = blended / np.linalg.norm(blended, axis=1, keepdims=True).clip(min=1e-12)
+        tracks.embeddings[rows] = unit_length(momentum * known + (1 - momentum) * seen)
 
     def _follow_camera(self, image: Image | None) -> None:
         if self._camera is None or image is None:

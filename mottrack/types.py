@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mottrack.arrays import Bools, Floats, Image, Ints, Records, Vectors
-from mottrack.errors import InputError
+from mottrack.arrays import Bools, Floats, Image, Ints, Records, Vectors, unit_length
+from mottrack.errors import InputError, require
 
 REPORT = np.dtype(
     [("id", "i8"), ("box", "f8", 4), ("score", "f8"), ("label", "i8"), ("detection", "i8")],
@@ -57,6 +57,25 @@ class Detections:
         )
         self.embeddings: Vectors | None = None if embeddings is None or count == 0 else _unit_rows(embeddings, count)
 
+    @classmethod
+    def from_supervision(cls, detections: Any) -> "Detections":
+        """From a `supervision.Detections`."""
+        return cls(detections.xyxy, detections.confidence, detections.class_id)
+
+    @classmethod
+    def from_torchvision(cls, output: Any) -> "Detections":
+        """From the dictionary that a torchvision detection model gives for one image."""
+        output = _of_one_image(output)
+        return cls(output["boxes"], output.get("scores"), output.get("labels"))
+
+    @classmethod
+    def from_ultralytics(cls, result: Any) -> "Detections":
+        """From the `Results` of one image. A turned box counts as its upright bounds."""
+        result = _of_one_image(result)
+        boxes = result.boxes if result.boxes is not None else result.obb
+        require(boxes is not None, "This Ultralytics result has no boxes.")
+        return cls(boxes.xyxy, boxes.conf, boxes.cls)
+
     def __len__(self) -> int:
         return len(self.boxes)
 
@@ -104,6 +123,21 @@ class Tracks:
         rows["id"] = ids
         return Tracks(rows)
 
+    def to_supervision(self) -> Any:
+        """As a `supervision.Detections`, with `tracker_id` set and `detection_index` in its `data`."""
+        import supervision
+
+        data: Any = {"detection_index": self.detection_index}
+        return supervision.Detections(self.boxes, None, self.scores, self.classes, self.ids, data)
+
+    def to_pandas(self, **constants: Any) -> Any:
+        """As a DataFrame with a row per track. Keywords, such as `frame=7`, become its first columns."""
+        import pandas
+
+        edges = dict(zip(("x1", "y1", "x2", "y2"), self.boxes.T, strict=True))
+        rest = {"score": self.scores, "class_id": self.classes, "detection_index": self.detection_index}
+        return pandas.DataFrame({**constants, "id": self.ids, **edges, **rest})
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -112,6 +146,14 @@ class Tracks:
 
     def __repr__(self) -> str:
         return f"Tracks(ids={self.ids.tolist()}, boxes={self.boxes.round(1).tolist()})"
+
+
+def _of_one_image(results: Any) -> Any:
+    """Detectors answer with a list, even for a single image."""
+    if not isinstance(results, list | tuple):
+        return results
+    require(len(results) == 1, f"These are the results of {len(results)} images. Pass one image's at a time.")
+    return results[0]
 
 
 def _copy(values: Any, dtype: type, name: str) -> NDArray[Any]:
@@ -135,4 +177,4 @@ def _unit_rows(embeddings: ArrayLike, count: int) -> Vectors:
     if rows.ndim != 2 or len(rows) != count:
         raise InputError(f"There are {count} boxes but the embeddings have the shape {rows.shape}.")
     rows[~np.isfinite(rows).all(axis=1)] = 0  # a zero vector stands for an unknown look
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
+    return unit_length(rows)

@@ -9,6 +9,7 @@ from mottrack import Detections, Frame, Pipeline, Tracker
 from mottrack.evaluation import hota
 from mottrack.evaluation.comparison import Counts
 from mottrack.evaluation.rules import apply_rules, choose_rules
+from mottrack.evaluation.scoring import total
 from mottrack.io.boxfile import BoxFile, read_box_file
 from mottrack.io.sources import find_sequences
 from mottrack.io.stored import StoredDetector
@@ -67,4 +68,4 @@ def load_clips(data: Path, dataset: str) -> list[Clip]:
 
 
 def combined_hota(counts: list[Counts]) -> float:
-    return hota.score({name: np.sum([each[name] for each in counts], axis=0) for name in counts[0]})["HOTA"]
+    return float(hota.shares(total(counts))["HOTA"])

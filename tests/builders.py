@@ -1,6 +1,8 @@
 """Inputs that tests build for themselves."""
 
+import csv
 import json
+import subprocess
 from fractions import Fraction
 
 import av
@@ -91,3 +93,28 @@ def write_coco(folder, count=4):
         json.dumps({"images": images, "annotations": annotations, "categories": categories})
     )
     return folder / "coco.json"
+
+
+def write_noisy_dataset(folder, count=6, frames=40, video=False):
+    """Sequences of four objects whose detections jitter, and vanish for long enough to cost SORT its IDs."""
+    for index in range(count):
+        rng, sequence = np.random.default_rng(index), folder / f"s{index}"
+        rows = [(n, i, 5 + 35 * i + n / 4, 20 + 9 * i, 20, 40) for n in range(1, frames + 1) for i in range(4)]
+        write_rows(sequence / "gt" / "gt.txt", [(*row, 1, -1, -1, -1) for row in rows])
+        seen = [(n, -1, *(rest + rng.normal(0, 0.7, 4)).round(2), 0.9) for n, i, *rest in rows if not 0 < n - 8 * i < 6]
+        write_rows(sequence / "det" / "det.txt", seen)
+        (sequence / "seqinfo.ini").write_text(f"[Sequence]\nframeRate=25\nseqLength={frames}\n")
+        if video:
+            write_video(sequence / "video.mp4", moving_texture(frames))
+    return folder
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def run_program(*command, status=0, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr

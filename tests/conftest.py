@@ -1,10 +1,15 @@
 import os
+import sys
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from mottrack.cli.main import main
+from mottrack.config import registry
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 # No deadline, because the first example of a test may wait for the compiler.
 settings.register_profile(
@@ -19,6 +24,31 @@ def data():
     if not folder:
         pytest.skip("MOTTRACK_DATA does not name a folder of benchmark data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """Registers a class of a test module as a third party's entry point would."""
+
+    def add(kind, name, component):
+        monkeypatch.setitem(sys.modules, "their_package", sys.modules[component.__module__])
+        entry = EntryPoint(name, f"their_package:{component.__name__}", f"mottrack.{kind}")
+        monkeypatch.setitem(registry.registered(kind), name, entry)
+        monkeypatch.setattr("mottrack.study.trials.code_digest", lambda module: "unchanged")
+
+    return add
+
+
+@pytest.fixture(scope="session")
+def detr():
+    """The name of a hub model, once it is known to be within reach."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download("facebook/detr-resnet-50", "config.json")
+    except OSError:
+        pytest.skip("facebook/detr-resnet-50 can't be downloaded")
+    return "facebook/detr-resnet-50"
 
 
 @pytest.fixture

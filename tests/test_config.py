@@ -8,7 +8,8 @@ import pytest
 import mottrack
 from mottrack import Associator, InputError
 from mottrack.config import registry
-from mottrack.config.composition import as_yaml, compose
+from mottrack.config.composition import compose
+from mottrack.config.stored import as_yaml
 
 
 @pytest.mark.parametrize("preset", registry.options("pipeline"))

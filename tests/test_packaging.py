@@ -1,18 +1,12 @@
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from builders import moving_texture, write_video
+from builders import moving_texture, write_sequence, write_video
+from builders import run_program as run
 
 ROOT = Path(__file__).parents[1]
-
-
-def run(*command, **options):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_a_wheel_built_from_a_git_url_tracks_outside_the_checkout(tmp_path):
@@ -31,3 +25,6 @@ def test_a_wheel_built_from_a_git_url_tracks_outside_the_checkout(tmp_path):
     write_video(tmp_path / "walk.mp4", moving_texture(3))
     run(sys.executable, "-m", "mottrack", "track", "walk.mp4", **outside)
     assert sorted(path.name for path in (tmp_path / "runs/walk").iterdir()) == ["walk.mp4", "walk.txt", "walk.yaml"]
+    write_sequence(tmp_path / "data/a", video=False)  # the report's assets and the templates are in the wheel too
+    run(sys.executable, "-m", "mottrack", "compare", "data", "pipelines=[sort]", **outside)
+    run(sys.executable, "-m", "mottrack", "new-plugin", "mine", **outside)

@@ -28,6 +28,6 @@ def run(words: list[str]) -> None:
     folder = settings.output or unused_folder(Path("runs"), "demo")
     scene = folder / "scene"
     require(not scene.exists(), f"{scene} exists. Choose another output.")
-    check_outputs(output_paths(folder, scene.name, with_video=True), [], overwrite=False)
+    check_outputs(list(output_paths(folder, scene.name, video=True).values()), [], overwrite=False)
     Scene(settings.objects, side=56 if settings.objects <= 30 else 36).save(scene, round(settings.seconds * RATE))
     track.run([f"source={scene}", "pipeline=siammt", "seeds=gt", f"output={folder}", f"device={settings.device}"])

@@ -8,7 +8,7 @@ from mottrack.cli.terminal import print_scores
 from mottrack.errors import require
 from mottrack.evaluation.scoring import evaluate_files, pair_files
 from mottrack.evaluation.tables import as_csv, as_json
-from mottrack.io.files import check_outputs, written_whole
+from mottrack.io.files import check_outputs, write_text
 
 
 @dataclass
@@ -32,6 +32,4 @@ def run(words: list[str]) -> None:
     evaluation = evaluate_files(files, settings.rules, settings.scorer, settings.protocol)
     print_scores(evaluation)
     for path, write in reports.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with written_whole(path) as partial:
-            partial.write_text(write(evaluation), encoding="utf-8")
+        write_text(path, write(evaluation))

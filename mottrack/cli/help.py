@@ -11,15 +11,41 @@ COMMANDS = {
   mottrack track fish.mp4 pipeline=siammt seeds=select      or seeds=FILE, seeds=gt
   mottrack track walk.mp4 pipeline=hybrid detect_every=5
   mottrack track walk.mp4 associator=hierarchical associator.life.max_lost=2
+  mottrack track cars.mp4 detector=hub 'classes=[car]'      downloads a Hugging Face model
+  mottrack track MOT17/train --multirun associator=motion,bytetrack hydra/launcher=joblib
   mottrack track config=runs/walk/walk.yaml          run a saved config again
 
 Writes NAME.txt (MOTChallenge rows), NAME.mp4 and NAME.yaml, and prints scores if there is ground truth.
 
   output=DIR        default: a new folder under runs/; overwrite=true replaces earlier results
   detections=FILE   stored detections, or a file name under each sequence's det/
+  jsonl=true        write NAME.jsonl too, with times and class names
   device=auto       or cpu, cuda, cuda:N
   fps=25            for sources with no timing of their own (default 30)
   --cfg             print every setting in force, and stop""",
+    "compare": """Run several trackers on a labelled dataset, and write a report with intervals, speeds and failures.
+
+  mottrack compare data=MOT17/train 'pipelines=[motion,bytetrack,ocsort]' output=runs/duel
+  mottrack compare data=MOT17/train 'pipelines=[motion,motion associator.life.max_lost=1,their/results]'
+  mottrack compare data=MOT17/train 'pipelines=[motion,sort]' detections=yolox.txt hydra/launcher=joblib
+
+An entry is a preset, with any overrides after spaces, or a folder of NAME.txt results. name=TEXT in it sets its label.
+The first is the baseline. Any setting of track applies to all. Without a detector, a pipeline reads det/det.txt.
+
+  output=DIR          gets report.html, report.md and report.csv; the same command resumes there
+  sequences=[a,b]     only these
+  rules=auto          as for eval""",
+    "tune": """Search a pipeline's settings on labelled data, check the gain on held-out sequences, and write a preset.
+
+  mottrack tune data=MOT17/train pipeline=motion output=presets/mine.yaml
+  mottrack tune data=MOT17/train pipeline=bytetrack 'associator.high_score=interval(0.3,0.8)' trials=30
+
+Settings given as interval(low,high), range(from,to) or a,b,c are searched; without any, the fractional settings of
+the associator and the propagator are. Any other setting of track is held fixed.
+
+  output=FILE.yaml    or a folder for tuned.yaml; default: a new one under runs/
+  holdout=[a,b]       default: every third sequence
+  trials=150  metric=HOTA  seed=0  rules=auto""",
     "demo": """Draw a scene of moving objects, track it, score the result and write the video.
 
   mottrack demo
@@ -45,6 +71,7 @@ Writes NAME.txt (MOTChallenge rows), NAME.mp4 and NAME.yaml, and prints scores i
 
   mottrack train data=[coco/train.json,MOT17/train] val=coco/val.json output=runs/mine
   mottrack train data=my.json model.weights=shipped schedule.epochs=10 output=runs/tuned
+  mottrack train data=camera.mp4 teacher=hub output=runs/camera      adapt to a camera, with no labels
   mottrack train model=afos_paper data=[caltech.train,prw.train] workers=8 output=runs/paper
   mottrack train model=siammt data=[GOT-10k/train,coco/train.json] output=runs/follower
 
@@ -56,16 +83,26 @@ Training from ImageNet downloads the backbone's weights, unless model.pretrained
 
   mottrack plugins
   mottrack track associator=ocsort --cfg      shows a component's settings""",
+    "new-plugin": """Write an installable package with a working component, a preset and a test.
+
+  mottrack new-plugin name=nearest output=mottrack-nearest
+  mottrack new-plugin name=blobs kind=detector
+
+  kind=associator     or detector, embedder, propagator
+  output=DIR          the package's folder; default: mottrack-NAME""",
 }
-_GROUPS = {"track": ("pipeline", *COMPONENT_KINDS), "train": ("model",)}
+_GROUPS = {"track": ("pipeline", *COMPONENT_KINDS), "compare": ("pipeline",), "train": ("model",)}
 
 
 def help_text(command: str | None) -> str:
     if command is None:
-        summaries = "\n".join(f"  {name:<9}{text.splitlines()[0]}" for name, text in COMMANDS.items())
+        summaries = "\n".join(f"  {name:<12}{text.splitlines()[0]}" for name, text in COMMANDS.items())
         return (
-            f"Usage: mottrack COMMAND [key=value ...]\n\n{summaries}\n\n"
+            f"Usage: mottrack COMMAND [key=value ...]\n\n{summaries}\n{_choices('track')}\n\n"
             "For example: mottrack track walk.mp4\nMore: mottrack COMMAND --help"
         )
-    choices = "".join(f"\n  {group}={'|'.join(options(group))}" for group in _GROUPS.get(command, ()))
-    return COMMANDS[command] + (choices and f"\n{choices}")
+    return COMMANDS[command] + (f"\n{_choices(command)}" if command in _GROUPS else "")
+
+
+def _choices(command: str) -> str:
+    return "".join(f"\n  {group}={'|'.join(options(group))}" for group in _GROUPS[command])

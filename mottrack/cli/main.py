@@ -10,8 +10,14 @@ from importlib import import_module
 
 from mottrack import __version__
 from mottrack.cli.help import COMMANDS, help_text
-from mottrack.config.arguments import unknown
-from mottrack.errors import InputError
+from mottrack.errors import InputError, JobsFailedError, unknown
+
+_SWEEP_FLAGS = ("--multirun", "-m")
+_AFTER_STOP = {
+    "track": " Unfinished results are kept as NAME.partial.*.",
+    "compare": " The same output= resumes.",
+    "train": " The same output= resumes.",
+}
 
 
 def console() -> int:
@@ -27,7 +33,17 @@ def console() -> int:
 
 def main(arguments: list[str] | None = None) -> int:
     """Return 0 when done, 2 for a usage or input error, and 1 for anything else."""
-    command, *words = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    words = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with _stoppable():
+            return execute(words)
+    except KeyboardInterrupt:
+        return _fail(f"Stopped.{_AFTER_STOP.get(words[0], '')}", 1)
+
+
+def execute(arguments: list[str]) -> int:
+    """Run a command, here or as a launcher's job."""
+    command, *words = [word for word in arguments if word not in _SWEEP_FLAGS] or ["--help"]
     if command in ("--help", "-h", "help", "--version"):
         print(f"mottrack {__version__}" if command == "--version" else help_text(None))
         return 0
@@ -38,19 +54,23 @@ def main(arguments: list[str] | None = None) -> int:
             print(help_text(command))
             return 0
         _show_notices()
-        with _stoppable():
-            import_module(f"mottrack.cli.{command}").run(words)
+        is_sweep = any(word in _SWEEP_FLAGS for word in arguments)
+        if is_sweep or any(word.lstrip("+").startswith(("hydra/launcher=", "hydra.launcher.")) for word in words):
+            import_module("mottrack.cli.multirun").run(execute, command, words, is_sweep)
+        else:
+            import_module(f"mottrack.cli.{command.replace('-', '_')}").run(words)
     except InputError as error:
-        print(f"mottrack: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        sequel = {"track": " Unfinished results are kept as NAME.partial.*.", "train": " The same output= resumes."}
-        print(f"mottrack: Stopped.{sequel.get(command, '')}", file=sys.stderr)
-        return 1
+        return _fail(error, 2)
+    except JobsFailedError as error:
+        return _fail(error, error.status)
     except OSError as error:  # a full disk, a folder that can't be written
-        print(f"mottrack: {error}", file=sys.stderr)
-        return 2 if isinstance(error, PermissionError | FileNotFoundError | NotADirectoryError) else 1
+        return _fail(error, 2 if isinstance(error, PermissionError | FileNotFoundError | NotADirectoryError) else 1)
     return 0
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"mottrack: {message}", file=sys.stderr)
+    return status
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """mottrack plugins"""
 
-from mottrack.config.registry import KINDS, distribution_of, registered, variants
+from mottrack.config.registry import KINDS, description, distribution_of, registered, variants
 from mottrack.errors import require
 
 
@@ -9,5 +9,5 @@ def run(words: list[str]) -> None:
     for group in ("pipeline", *KINDS):
         installed = {name: f"{entry.value} ({distribution_of(entry)})" for name, entry in registered(group).items()}
         print(f"{group}=")
-        for name, description in (installed | variants(group)).items():
-            print(f"  {name:<18} {description}")
+        for name, text in (installed | {name: description(path) for name, path in variants(group).items()}).items():
+            print(f"  {name:<18} {text}")

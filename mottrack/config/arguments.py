@@ -1,13 +1,15 @@
 """Command-line words as keys and values. Imports no Hydra, so that commands without components start quickly."""
 
-import difflib
 import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 from mottrack.errors import InputError
 
-_KEY = re.compile(r"[+~]{0,2}[A-Za-z_][\w.]*", re.ASCII)
+_KEY = re.compile(r"[+~]{0,2}(hydra/)?[A-Za-z_][\w.]*", re.ASCII)
+# An item is quoted, or runs to the next comma that is outside brackets.
+_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|(?:\[[^]]*\]|[^,])+)\s*(?:,|$)""")
 
 
 def split_arguments(words: Iterable[str], positional: tuple[str, ...] = ()) -> dict[str, str]:
@@ -15,9 +17,9 @@ def split_arguments(words: Iterable[str], positional: tuple[str, ...] = ()) -> d
     settings, bare = {}, []
     for word in words:
         key, equals, value = word.partition("=")
-        if equals and _KEY.fullmatch(key) and not (positional and _exists(word)):
+        if equals and _KEY.fullmatch(key) and not (positional and exists(word)):
             settings[key] = value
-        elif word.startswith("--") and not _exists(word):
+        elif word.startswith("--") and not exists(word):
             raise InputError(f"Settings are written key=value, without dashes: {word!r} is not understood.")
         else:
             bare.append(word)
@@ -27,17 +29,41 @@ def split_arguments(words: Iterable[str], positional: tuple[str, ...] = ()) -> d
     return dict(zip(free, bare, strict=False)) | settings
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
-    """An error for a mistyped name, which offers the nearest known one or else all of them."""
-    known = list(known)
-    close = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
-    return InputError(
-        f"There is no {what} {name!r}. "
-        + (f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}.")
+def split_pipeline(words: Iterable[str]) -> dict[str, str]:
+    """Read a pipeline's words, of which the first may be a bare preset."""
+    return split_arguments(word if place or "=" in word else f"pipeline={word}" for place, word in enumerate(words))
+
+
+def split_words(text: str) -> list[str]:
+    """One value that holds several words, such as "motion fps=10"."""
+    try:
+        return [text] if exists(text) else shlex.split(text.replace("\\", "\\\\"))
+    except ValueError:
+        raise InputError(f"A quote is not closed in {text}.") from None
+
+
+def split_list(text: str) -> list[str]:
+    """The items of `[a,b]`, each to the letter. Anything else, and a path that exists, is a single item."""
+    if text[:1] + text[-1:] != "[]" or exists(text):
+        return [text]
+    return [unquoted(item.strip()) for item in _ITEM.findall(text[1:-1])]
+
+
+def join_list(items: Iterable[str]) -> str:
+    """The reverse of `split_list`."""
+    quoted = (
+        item if re.fullmatch(r"[\w./:-]+", item) else f"'{item}'" if '"' in item else f'"{item}"' for item in items
     )
+    return f"[{','.join(quoted)}]"
 
 
-def _exists(word: str) -> bool:
+def unquoted(text: str) -> str:
+    """Without the quotes that a user of Hydra may have added from habit."""
+    is_quoted = len(text) > 1 and text[0] == text[-1] in "'\"" and not exists(text)
+    return text[1:-1] if is_quoted else text
+
+
+def exists(word: str) -> bool:
     try:
         return Path(word).exists()
     except OSError:  # too long to be a path

@@ -13,10 +13,13 @@ from mottrack.learning.schedule import Schedule
 @dataclass
 class TrackConfig:
     source: str | None = MISSING
+    sequences: list[str] = MISSING
     seeds: str | None = MISSING
+    classes: list[str] = MISSING
     output: str | None = MISSING
     overwrite: bool = MISSING
     render: bool = MISSING
+    jsonl: bool = MISSING
     device: str = MISSING
     precision: str = MISSING
     fps: float | None = MISSING
@@ -33,6 +36,8 @@ class TrackConfig:
 class TrainConfig:
     data: list[str] = MISSING
     val: list[str] = MISSING
+    teacher: str | None = MISSING
+    teacher_fps: float = MISSING
     output: str | None = MISSING
     device: str = MISSING
     precision: str = MISSING

@@ -10,7 +10,7 @@ from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import MISSING, OmegaConf
 
-from mottrack.config.registry import KINDS, OPTIONAL_KINDS, load_class, registered
+from mottrack.config.registry import KINDS, OPTIONAL_KINDS, registered, selected
 
 NAME_KEY = "_name_"  # the entry point that a node configures
 _SHARED_SETTINGS = ("device", "precision")  # a constructor argument of this name follows the top-level setting
@@ -66,7 +66,10 @@ class EntryPointSource(ConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         kind, _, name = config_path.removesuffix(".yaml").partition("/")
-        node = OmegaConf.create({}) if name == "none" else OmegaConf.structured(schema_of(load_class(kind, name), name))
+        node = OmegaConf.create({})
+        if name != "none":
+            with selected(kind, name) as entry:
+                node = OmegaConf.structured(schema_of(entry.load(), name))
         return ConfigResult(self.provider, f"{self.scheme()}://{self.path}", node, header={"package": None})
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:

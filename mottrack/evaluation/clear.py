@@ -8,16 +8,15 @@ from mottrack.compiled import compiled
 from mottrack.evaluation.comparison import EPSILON, MATCH_IOU, Comparison, Counts
 
 _CONTINUITY_BONUS = 1000  # outweighs any IoU, so the previous frame's match is preferred
-_COUNTED = ("CLR_TP", "CLR_FP", "CLR_FN", "IDSW", "Frag", "MT", "PT", "ML", "Dets", "GT_Dets", "IDs", "GT_IDs")
+COUNTED = ("CLR_TP", "CLR_FP", "CLR_FN", "IDSW", "Frag", "MT", "PT", "ML", "Dets", "GT_Dets", "IDs", "GT_IDs")
 
 
-def count(comparison: Comparison) -> Counts:
+def match(comparison: Comparison) -> tuple[Comparison, Bools]:
+    """The comparison with only the pairs that are close enough, and which of those are matches."""
     close = comparison.ious >= MATCH_IOU - EPSILON
     comparison = Comparison(comparison.truth, comparison.found, comparison.pairs[close], comparison.ious[close])
     truth, found, pairs = comparison.truth, comparison.found, comparison.pairs
-    # A frame with an empty side breaks no match and starts no fragment.
-    is_round = (np.diff(truth.starts) > 0) & (np.diff(found.starts) > 0)
-    frames = np.flatnonzero(is_round)
+    frames = np.flatnonzero(_rounds(comparison))
     true_ids, found_ids = truth.ids[pairs[:, 0]], found.ids[pairs[:, 1]]
     gains, chosen = comparison.ious.copy(), np.zeros(len(pairs), dtype=bool)
     held = np.full((len(truth.lengths), 2), -2)
@@ -29,10 +28,21 @@ def count(comparison: Comparison) -> Counts:
     ) < len(frames):
         comparison.solve_frame(frames[place], gains, chosen)
         place += 1
+    return comparison, chosen
 
+
+def _rounds(comparison: Comparison) -> Bools:
+    """A frame with an empty side breaks no match and starts no fragment."""
+    return (np.diff(comparison.truth.starts) > 0) & (np.diff(comparison.found.starts) > 0)
+
+
+def count(comparison: Comparison) -> Counts:
+    comparison, chosen = match(comparison)
+    truth, found, pairs = comparison.truth, comparison.found, comparison.pairs
+    true_ids, found_ids = truth.ids[pairs[:, 0]], found.ids[pairs[:, 1]]
     by_identity = np.flatnonzero(chosen)[np.argsort(true_ids[chosen], kind="stable")]
     same_object = np.diff(true_ids[by_identity]) == 0
-    rounds = is_round.cumsum()[truth.frames[pairs[by_identity, 0]]]
+    rounds = _rounds(comparison).cumsum()[truth.frames[pairs[by_identity, 0]]]
     present = truth.lengths > 0
     tracked = np.bincount(true_ids[chosen], minlength=len(present))[present] / truth.lengths[present]
     totals = {
@@ -95,15 +105,14 @@ def _match_until_contested(
     return len(frames)
 
 
-def score(counts: Counts, is_combined: bool = False) -> dict[str, float]:
+def shares(counts: Counts, is_combined: bool) -> Counts:
     hits, false, true_boxes = counts["CLR_TP"], counts["CLR_FP"], counts["CLR_TP"] + counts["CLR_FN"]
     # TrackEval gives a sequence with no ground truth 0, though its false boxes count in the total.
-    is_defined = is_combined or true_boxes > 0
-    shares = {
+    is_defined = is_combined | (true_boxes > 0)
+    fractions = {
         "MOTA": is_defined * (hits - false - counts["IDSW"]) / np.maximum(1, true_boxes) + 0.0,
         "MOTP": counts["MOTP_sum"] / np.maximum(1, hits),
         "CLR_Re": hits / np.maximum(1, true_boxes),
         "CLR_Pr": hits / np.maximum(1, hits + false),
     }
-    percentages = {name: 100 * float(value) for name, value in shares.items()}
-    return percentages | {name: int(counts[name]) for name in _COUNTED}
+    return {name: 100 * value for name, value in fractions.items()}

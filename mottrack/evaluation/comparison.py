@@ -24,6 +24,7 @@ class Side:
     frames: Ints
     ids: Ints
     frame_count: int
+    rows: Ints  # where each box stands among those first given
 
     @cached_property
     def starts(self) -> Ints:
@@ -39,7 +40,7 @@ class Side:
         return len(self.frames)
 
     def only(self, kept: Bools) -> "Side":
-        return Side(self.frames[kept], self.ids[kept], self.frame_count)
+        return Side(self.frames[kept], self.ids[kept], self.frame_count, self.rows[kept])
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,12 @@ class Comparison:
         """From each side's frames, IDs and boxes, sorted by frame."""
         numbers = np.union1d(*(frames[np.diff(frames, prepend=-1) != 0] for frames in (truth[0], found[0])))
         first, second = (
-            Side(np.searchsorted(numbers, frames), np.unique(ids, return_inverse=True)[1], len(numbers))
+            Side(
+                np.searchsorted(numbers, frames),
+                np.unique(ids, return_inverse=True)[1],
+                len(numbers),
+                np.arange(len(ids)),
+            )
             for frames, ids, _ in (truth, found)
         )
         return cls(first, second, *_overlaps_by_frame(truth[2], first.starts, found[2], second.starts))

@@ -35,7 +35,7 @@ def count(comparison: Comparison) -> Counts:
     }
 
 
-def score(counts: Counts) -> dict[str, float]:
+def shares(counts: Counts) -> Counts:
     hits, misses, false = counts["HOTA_TP"], counts["HOTA_FN"], counts["HOTA_FP"]
     detection, association = hits / np.maximum(1, hits + misses + false), counts["AssA"] / np.maximum(1, hits)
     by_alpha = {
@@ -48,4 +48,4 @@ def score(counts: Counts) -> dict[str, float]:
         "AssRe": counts["AssRe"] / np.maximum(1, hits),
         "AssPr": counts["AssPr"] / np.maximum(1, hits),
     }
-    return {name: 100 * float(values.mean()) for name, values in by_alpha.items()}
+    return {name: 100 * values.mean(axis=-1) for name, values in by_alpha.items()}

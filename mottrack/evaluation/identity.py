@@ -5,6 +5,8 @@ import numpy as np
 from mottrack.assignment import assign
 from mottrack.evaluation.comparison import MATCH_IOU, Comparison, Counts
 
+COUNTED = ("IDTP", "IDFP", "IDFN")
+
 
 def count(comparison: Comparison) -> Counts:
     links, link_of_pair = comparison.links
@@ -16,13 +18,10 @@ def count(comparison: Comparison) -> Counts:
     return {"IDTP": hits, "IDFP": len(comparison.found) - hits, "IDFN": len(comparison.truth) - hits}
 
 
-def score(counts: Counts) -> dict[str, float]:
-    hits, false, misses = (int(counts[name]) for name in ("IDTP", "IDFP", "IDFN"))
+def shares(counts: Counts) -> Counts:
+    hits, false, misses = (counts[name] for name in COUNTED)
     return {
-        "IDF1": 100 * hits / max(1, hits + (false + misses) / 2),
-        "IDP": 100 * hits / max(1, hits + false),
-        "IDR": 100 * hits / max(1, hits + misses),
-        "IDTP": hits,
-        "IDFP": false,
-        "IDFN": misses,
+        "IDF1": 100 * hits / np.maximum(1, hits + (false + misses) / 2),
+        "IDP": 100 * hits / np.maximum(1, hits + false),
+        "IDR": 100 * hits / np.maximum(1, hits + misses),
     }

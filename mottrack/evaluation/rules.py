@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mottrack.errors import InputError
+from mottrack.errors import InputError, require
 from mottrack.evaluation.comparison import EPSILON, MATCH_IOU, Comparison
 from mottrack.io.boxfile import BoxFile
 
@@ -15,8 +15,12 @@ _DISTRACTORS = {"MOT16": _MOT17_DISTRACTORS, "MOT17": _MOT17_DISTRACTORS, "MOT20
 RULES = ("MOT15", *_DISTRACTORS, PER_CLASS)
 
 
-def choose_rules(truths: dict[str, BoxFile]) -> dict[str, str]:
-    """The rules that each sequence's ground truth calls for."""
+def choose_rules(truths: dict[str, BoxFile], setting: str = "auto") -> dict[str, str]:
+    """For each sequence, the rules that `setting` names or, for auto, that its ground truth calls for."""
+    named = {name.lower(): name for name in ("auto", *RULES)}
+    require(setting.lower() in named, f"rules must be one of {', '.join(named.values())}, not {setting!r}.")
+    if setting.lower() != "auto":
+        return dict.fromkeys(truths, named[setting.lower()])
     chosen, counted_classes = {}, set()
     for name, truth in truths.items():
         classes, counted = truth.classes(), truth.column(7, 1) != 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from mottrack.errors import InputError, require
 from mottrack.evaluation import clear, hota, identity, targets
 from mottrack.evaluation.comparison import Comparison, Counts
-from mottrack.evaluation.rules import RULES, apply_rules, choose_rules
+from mottrack.evaluation.rules import apply_rules, choose_rules
 from mottrack.io.boxfile import BoxFile, read_box_file
 from mottrack.io.files import partial_path, visible_entries
 from mottrack.io.seqinfo import read_sequence_info
@@ -69,12 +69,11 @@ def evaluate_files(
     files: dict[str, tuple[Path, Path]], rules: str = "auto", scorer: str = "mottrack", protocol: str = "mot"
 ) -> Evaluation:
     """Score each sequence's (ground truth, results)."""
-    named = {name.lower(): name for name in ("auto", *RULES)}
-    require(rules.lower() in named, f"rules must be one of {', '.join(named.values())}, not {rules!r}.")
     require(scorer in ("mottrack", "motmetrics"), f"scorer must be mottrack or motmetrics, not {scorer!r}.")
     require(protocol in ("mot", "otb", "vot"), f"protocol must be mot, otb or vot, not {protocol!r}.")
     truths = {name: read_truth(truth) for name, (truth, _) in files.items()}
-    seeds = {name: _seeds_setting(found) for name, (_, found) in files.items()}
+    chosen = choose_rules(truths, rules)
+    seeds = {name: seeds_setting(found) for name, (_, found) in files.items()}
     seeded = [name for name in files if seeds[name] in ("gt", "restart")]
     for name, setting in seeds.items():
         is_fair = setting is None or (setting == "restart") == (protocol == "vot")
@@ -82,40 +81,43 @@ def evaluate_files(
     if protocol != "mot":
         sequences, combined = _score_targets({name: (truths[name], files[name][1]) for name in files}, protocol)
         return Evaluation(combined, sequences, {}, dict.fromkeys(files, protocol.upper()), "mottrack", seeded)
-    chosen = choose_rules(truths) if rules.lower() == "auto" else dict.fromkeys(files, named[rules.lower()])
     by_sequence: dict[str, list[Counts]] = {name: [] for name in files}
     by_class: dict[int, list[Counts]] = defaultdict(list)
     for name, truth in truths.items():
-        found = _checked_results(truth, files[name][1])
+        found = checked_results(truth, files[name][1])
         for label, comparison in apply_rules(truth, found, chosen[name]):
-            by_sequence[name].append(counts := _count(comparison, scorer))
+            by_sequence[name].append(counts := count(comparison, scorer))
             if label is not None:
                 by_class[label].append(counts)
     return Evaluation(
-        combined=_score([counts for parts in by_sequence.values() for counts in parts], is_combined=True),
-        sequences={name: _score(parts) for name, parts in by_sequence.items()},
-        classes={label: _score(parts, is_combined=True) for label, parts in sorted(by_class.items())},
+        combined=score([counts for parts in by_sequence.values() for counts in parts], is_combined=True),
+        sequences={name: score(parts) for name, parts in by_sequence.items()},
+        classes={label: score(parts, is_combined=True) for label, parts in sorted(by_class.items())},
         rules=chosen,
         scorer=scorer,
         seeded_from_truth=seeded,
     )
 
 
+def count_targets(truth: BoxFile, found: BoxFile, protocol: str) -> Scores:
+    counted = truth[truth.column(7, 1) != 0]
+    require(len(counted), f"{truth.path} has no target.")
+    if is_single_object(truth.path) and len(set(found.ids)) == 1:
+        found.values[:, 1] = 1  # a lone result is the target, whatever its ID
+    return (targets.one_pass if protocol == "otb" else targets.count_restarts)(counted, found)
+
+
 def _score_targets(files: dict[str, tuple[BoxFile, Path]], protocol: str) -> tuple[dict[str, Scores], Scores]:
-    parts = {}
-    for name, (truth, path) in files.items():
-        found, counted = _checked_results(truth, path), truth[truth.column(7, 1) != 0]
-        require(len(counted), f"{truth.path} has no target.")
-        if is_single_object(truth.path) and len(set(found.ids)) == 1:
-            found.values[:, 1] = 1  # a lone result is the target, whatever its ID
-        parts[name] = (targets.one_pass if protocol == "otb" else targets.count_restarts)(counted, found)
+    parts = {
+        name: count_targets(truth, checked_results(truth, path), protocol) for name, (truth, path) in files.items()
+    }
     totals = {key: sum(part[key] for part in parts.values()) for key in next(iter(parts.values()))}
     if protocol == "otb":  # sequences weigh equally
         return parts, {key: total / len(parts) for key, total in totals.items()}
     return {name: targets.score_restarts(part) for name, part in parts.items()}, targets.score_restarts(totals)
 
 
-def _seeds_setting(results: Path) -> str | None:
+def seeds_setting(results: Path) -> str | None:
     """What the config saved beside a result says of its seeds; None for another tool's result."""
     config = results.with_suffix(".yaml")
     found = re.search(rb"^seeds: (.*?)\r?$", config.read_bytes(), re.MULTILINE) if config.is_file() else None
@@ -137,7 +139,7 @@ def _find_ground_truth(path: Path) -> dict[str, Path]:
     return found
 
 
-def _checked_results(truth: BoxFile, path: Path) -> BoxFile:
+def checked_results(truth: BoxFile, path: Path) -> BoxFile:
     folder = truth.path.absolute().parent
     length = read_sequence_info(folder.parent).length if folder.name == "gt" else None
     # Rows that don't count, such as crowd regions, may well share the ID -1.
@@ -147,7 +149,7 @@ def _checked_results(truth: BoxFile, path: Path) -> BoxFile:
     return found
 
 
-def _count(comparison: Comparison, scorer: str) -> Counts:
+def count(comparison: Comparison, scorer: str = "mottrack") -> Counts:
     counts = hota.count(comparison) | clear.count(comparison) | identity.count(comparison)
     if scorer == "motmetrics":
         from mottrack.evaluation import legacy  # loads pandas
@@ -156,7 +158,22 @@ def _count(comparison: Comparison, scorer: str) -> Counts:
     return counts
 
 
-def _score(parts: list[Counts], is_combined: bool = False) -> Scores:
-    parts = parts or [_count(Comparison.empty(), "mottrack")]
-    counts = {name: sum((part[name] for part in parts[1:]), start=value) for name, value in parts[0].items()}
-    return hota.score(counts) | clear.score(counts, is_combined) | identity.score(counts)
+def total(parts: list[Counts]) -> Counts:
+    parts = parts or [count(Comparison.empty())]
+    return {name: sum((part[name] for part in parts[1:]), start=value) for name, value in parts[0].items()}
+
+
+def fields(counts: Counts, is_combined: bool = True) -> Counts:
+    """Every field, from counts that may have a leading axis of resamples."""
+    clear_counts, identity_counts = ({name: counts[name] for name in each.COUNTED} for each in (clear, identity))
+    one_pass = {name: counts[name] / counts["Sequences"] for name in ("AUC", "Precision") if name in counts}
+    found = one_pass | hota.shares(counts) | clear.shares(counts, is_combined) | clear_counts
+    return found | identity.shares(counts) | identity_counts
+
+
+def as_scores(values: Counts) -> Scores:
+    return {name: (int if name in clear.COUNTED + identity.COUNTED else float)(value) for name, value in values.items()}
+
+
+def score(parts: list[Counts], is_combined: bool = False) -> Scores:
+    return as_scores(fields(total(parts), is_combined))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from rich import box
@@ -29,12 +30,9 @@ def as_tables(evaluation: Evaluation, width: int) -> list[Table]:
     tables = []
     parts = [_MAIN_FIELDS + _MORE_FIELDS] if fits else [_MAIN_FIELDS, _MORE_FIELDS]
     for fields in parts if "HOTA" in evaluation.combined else [tuple(evaluation.combined)]:
-        table = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False)
-        table.add_column("Sequence", overflow="fold")
-        for name in fields:
-            table.add_column(_HEADINGS.get(name, name), justify="right", no_wrap=True)
+        table = plain_table(["Sequence"], fields)
         for place, (name, scores) in enumerate(rows, 1):
-            cells = [str(scores[key]) if isinstance(scores[key], int) else f"{scores[key]:.1f}" for key in fields]
+            cells = [cell_text(scores[key]) for key in fields]
             table.add_row(
                 Text(name + " *" * (name in evaluation.seeded_from_truth)),
                 *cells,
@@ -43,9 +41,8 @@ def as_tables(evaluation: Evaluation, width: int) -> list[Table]:
         tables.append(table)
     scorer = "; CLEAR and identity metrics by motmetrics" if evaluation.scorer == "motmetrics" else ""
     tables[0].title = f"Rules: {', '.join(sorted(set(evaluation.rules.values())))}{scorer}"
-    tables[0].title_justify = "left"
     if evaluation.seeded_from_truth:
-        tables[-1].caption, tables[-1].caption_justify = "* seeded from ground truth", "left"
+        tables[-1].caption = "* seeded from ground truth"
     return tables
 
 
@@ -54,14 +51,34 @@ def as_json(evaluation: Evaluation) -> str:
 
 
 def as_csv(evaluation: Evaluation) -> str:
+    seeded = evaluation.seeded_from_truth
+    rows = [
+        [name, *scores.values(), name in seeded or bool(seeded) and name not in evaluation.sequences]
+        for name, scores in _rows(evaluation)
+    ]
+    return csv_text([["sequence", *evaluation.combined, "seeded_from_truth"], *rows])
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """A spreadsheet would run a name such as =1+1, so an apostrophe marks it as text."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["sequence", *evaluation.combined, "seeded_from_truth"])
-    for name, scores in _rows(evaluation):
-        # A spreadsheet would run a name such as =1+1; the apostrophe marks it as text.
-        is_formula = name.lstrip().startswith(("=", "+", "-", "@"))
-        is_seeded = (
-            name in evaluation.seeded_from_truth or name not in evaluation.sequences and evaluation.seeded_from_truth
-        )
-        writer.writerow([f"'{name}" if is_formula else name, *scores.values(), bool(is_seeded)])
+    csv.writer(text, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell for cell in row]
+        for row in rows
+    )
     return text.getvalue()
+
+
+def cell_text(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.1f}"
+
+
+def plain_table(labels: Iterable[str], figures: Iterable[str], title: str | None = None) -> Table:
+    """A table for the terminal, with columns of text and then columns of figures."""
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, title=title and Text(title))
+    table.title_justify = table.caption_justify = "left"
+    for name in labels:
+        table.add_column(Text(name), overflow="fold")
+    for name in figures:
+        table.add_column(Text(_HEADINGS.get(name, name)), justify="right", no_wrap=True)
+    return table

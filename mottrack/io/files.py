@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,10 +46,58 @@ def written_whole(path: Path) -> Iterator[Path]:
     partial.replace(path)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file whole, with any folders that it needs."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with written_whole(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+class LineWriter:
+    """A growing text file that holds whole lines only, however the process ends or the disk fills."""
+
+    _WAIT_SECONDS = 0.2  # the most that a kill can lose
+
+    def __init__(self, path: Path) -> None:
+        self._file, self._written_at = path.open("wb", buffering=0), 0.0
+        self._waiting: list[str] = []
+
+    def write(self, lines: str) -> None:
+        self._waiting.append(lines)
+        if time.monotonic() > self._written_at + self._WAIT_SECONDS:
+            self._flush()
+
+    def _flush(self) -> None:
+        block, self._waiting, start = memoryview("".join(self._waiting).encode()), [], self._file.tell()
+        try:
+            while block:
+                block = block[self._file.write(block) :]
+        except OSError:
+            self._file.truncate(self._file.seek(start))
+            raise
+        self._written_at = time.monotonic()
+
+    def close(self) -> None:
+        with self._file:
+            self._flush()
+
+
 def unused_folder(parent: Path, name: str) -> Path:
     """The first of parent/name, parent/name-2, ... that does not exist."""
-    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(parent / name for name in names if not (parent / name).exists())
+    return next(folder for folder in _numbered(parent, name) if not folder.exists())
+
+
+def set_aside(paths: list[Path], parent: Path, name: str) -> None:
+    """Move those of the files that exist into parent/name, or parent/name-2 if that has their like, and so on."""
+    if found := [path for path in paths if path.exists()]:
+        folder = next(each for each in _numbered(parent, name) if not any((each / p.name).exists() for p in paths))
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in found:
+            path.replace(folder / path.name)
+
+
+def _numbered(parent: Path, name: str) -> Iterator[Path]:
+    return (parent / (f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
 
 
 def check_outputs(paths: list[Path], inputs: list[Path], overwrite: bool) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 from mottrack.arrays import Floats, Image
 from mottrack.errors import InputError
 
+PADDING_GREY = 114
+
 
 def read_image(path: Path) -> Image:
     """Decode an image as 8-bit BGR, turned upright by its EXIF orientation."""
@@ -24,6 +26,10 @@ def read_image(path: Path) -> Image:
     return cast(Image, image)
 
 
+def as_jpeg(image: Image, quality: int = 95) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def halve(image: Image) -> tuple[Image, Floats]:
     """The image at half size, averaged by area, and the exact factors by which its width and height shrank."""
     halved = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
@@ -37,3 +43,13 @@ def resize(image: Image, width: int, height: int) -> Image:
     if image.shape[:2] == (height, width):
         return image
     return cast(Image, cv2.resize(image, (width, height)))
+
+
+def warp(image: Image, linear: Floats, offset: Floats, width: int, height: int) -> Image:
+    """The image under the map `linear @ point + offset`, in a window of the given size."""
+    while abs(np.linalg.det(linear)) < 0.25 and min(image.shape[:2]) > 1:  # bilinear sampling would alias
+        image, factors = halve(image)
+        linear = linear * factors
+    # OpenCV counts from pixel centres, and boxes from pixel edges.
+    matrix = np.column_stack([linear, offset + linear.sum(axis=1) / 2 - 0.5])
+    return cast(Image, cv2.warpAffine(image, matrix, (width, height), borderValue=(PADDING_GREY,) * 3))

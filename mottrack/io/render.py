@@ -2,12 +2,13 @@
 
 import colorsys
 from collections import deque
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
 from mottrack.arrays import Image
-from mottrack.types import Tracks
+from mottrack.types import Frame, Tracks
 
 _TRAIL_SECONDS = 1.5
 _GOLDEN_RATIO = 0.618034  # successive IDs get hues that lie far apart
@@ -21,16 +22,19 @@ def colour_of(identity: int) -> tuple[int, ...]:
 class Renderer:
     """Draws one stream's frames, and remembers its recent trails."""
 
-    def __init__(self) -> None:
+    def __init__(self, class_names: Mapping[int, str]) -> None:
+        self._names = class_names if len(class_names) > 1 else {}
         self._trails: dict[int, deque[tuple[float, int, int]]] = {}
 
-    def draw(self, image: Image, seconds: float, tracks: Tracks) -> None:
-        """Draw on `image`, in place."""
+    def drawn(self, frame: Frame, tracks: Tracks) -> Image:
+        """A copy of the frame's image, with the tracks on it."""
+        image, seconds = frame.pixels.copy(), frame.time
         thickness = max(2, round(max(image.shape[:2]) / 640))
         font_scale = 0.22 * thickness
         boxes = tracks.boxes.clip(-1e6, 1e6).round().astype(int).tolist()
-        for identity, (left, top, right, bottom) in zip(tracks.ids.tolist(), boxes, strict=True):
-            colour, label = colour_of(identity), str(identity)
+        ids, classes = tracks.ids.tolist(), tracks.classes.tolist()
+        for identity, kind, (left, top, right, bottom) in zip(ids, classes, boxes, strict=True):
+            colour, label = colour_of(identity), f"{identity} {self._names.get(kind, '')}".rstrip()
             trail = self._trails.setdefault(identity, deque())
             trail.append((seconds, (left + right) // 2, bottom))
             while trail[0][0] < seconds - _TRAIL_SECONDS:
@@ -43,3 +47,4 @@ class Renderer:
             origin = (x + thickness, y - thickness)
             cv2.putText(image, label, origin, _FONT, font_scale, (0, 0, 0), thickness // 2, cv2.LINE_AA)
         self._trails = {key: trail for key, trail in self._trails.items() if trail[-1][0] >= seconds - _TRAIL_SECONDS}
+        return image

@@ -1,13 +1,16 @@
 """Finding the sequences in a source, and reading their frames."""
 
+import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
 from mottrack.arrays import Image
-from mottrack.errors import DamagedSourceError, InputError, require
+from mottrack.errors import DamagedSourceError, InputError, require, unknown
 from mottrack.io.files import visible_entries
 from mottrack.io.seqinfo import read_sequence_info
 from mottrack.io.truth import TRUTH_FILES, find_truth
@@ -85,6 +88,26 @@ class Sequence:
         if unreadable:
             raise DamagedSourceError(f"Skipped {len(unreadable)} unreadable image(s), first {unreadable[0]}.")
 
+    def read_only(self, numbers: set[int]) -> Iterator[tuple[int, Image]]:
+        """Yield (number, image) for those of the given frames that can be read."""
+        with suppress(InputError):
+            if self.video is None:
+                kept = [number for number in sorted(numbers) if number <= len(self.images)]
+                few = replace(self, images=[self.images[number - 1] for number in kept])
+                yield from ((kept[place - 1], image) for place, _, image in few.read())
+            else:
+                reached = itertools.islice(self.read(), max(numbers))
+                yield from ((number, image) for number, _, image in reached if number in numbers)
+
+
+def only_named(sequences: list[Sequence], names: Iterable[str]) -> list[Sequence]:
+    """Those with the given names, in their own order. No names means all."""
+    known, names = [sequence.name for sequence in sequences], list(names)
+    for name in names:
+        if name not in known:
+            raise unknown("sequence", name, known)
+    return [sequence for sequence in sequences if sequence.name in names or not names]
+
 
 def find_sequences(source: Path) -> list[Sequence]:
     """Resolve a video, an image folder, a sequence folder, or a folder of sequences and videos."""
@@ -108,10 +131,20 @@ def find_sequences(source: Path) -> list[Sequence]:
         marked = [path for path in folders if _with_suffix(visible_entries(path), IMAGE_SUFFIXES | VIDEO_SUFFIXES)]
     sequences = [*map(_read_sequence_folder, marked), *videos]
     require(sequences, f"{source} holds no video, images or sequence folders.")
-    seen: dict[str, Path] = {}
+    return _with_distinct_names(sequences)
+
+
+def find_all_sequences(sources: Iterable[str | os.PathLike[str]]) -> list[Sequence]:
+    sequences = [sequence for source in sources for sequence in find_sequences(Path(source).expanduser())]
+    require(sequences, "The list of sources is empty.")
+    return _with_distinct_names(sequences)
+
+
+def _with_distinct_names(sequences: list[Sequence]) -> list[Sequence]:
+    seen: dict[str, Sequence] = {}
     for sequence in sequences:
-        twin = seen.setdefault(sequence.name.casefold(), sequence.path)
-        require(twin == sequence.path, f"{twin} and {sequence.path} would share one result file. Rename one.")
+        twin = seen.setdefault(sequence.name.casefold(), sequence)
+        require(twin is sequence, f"{twin.path} and {sequence.path} would share one result file. Rename one.")
     return sequences
 
 

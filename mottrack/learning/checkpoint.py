@@ -1,6 +1,7 @@
 """Versioned safetensors files. Loading one never runs code from it."""
 
 import json
+import pickle
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any, Generic, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 
+from mottrack.digests import digest_of
 from mottrack.errors import InputError, require
 from mottrack.io.files import written_whole
 
@@ -32,6 +34,9 @@ class CheckpointFormat:
         with written_whole(path) as partial:
             partial.write_bytes(save(copies, metadata))
 
+    def fields(self, path: Path) -> dict[str, Any]:
+        return self.read(path)[1]
+
     def read(self, path: Path) -> tuple[Tensors, dict[str, Any]]:
         require(path.is_file(), f"The checkpoint {path} does not exist.")
         try:
@@ -50,6 +55,23 @@ class CheckpointFormat:
             return tensors, {key: json.loads(value) for key, value in metadata.items()}
         except json.JSONDecodeError:
             raise InputError(f"The checkpoint {path} has damaged metadata.") from None
+
+
+def read_state_dict(path: Path) -> Tensors:
+    """The tensors of another tool's checkpoint: safetensors, or a file of torch's that holds no code."""
+    require(path.is_file(), f"The checkpoint {path} does not exist.")
+    try:
+        is_safetensors = path.suffix == ".safetensors"
+        state: Any = load_file(path) if is_safetensors else torch.load(path, map_location="cpu", weights_only=True)
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, OSError):
+        state = None
+    state = state.get("state_dict", state.get("model", state)) if isinstance(state, dict) else None
+    require(isinstance(state, dict), f"The checkpoint {path} is not a plain state dict of tensors.")
+    return {key: value for key, value in state.items() if isinstance(value, torch.Tensor)}
+
+
+def weights_digest(model: torch.nn.Module) -> str:
+    return digest_of([parameter.detach().numpy().sum().item() for parameter in model.parameters()])
 
 
 def load_weights(model: torch.nn.Module, tensors: Tensors, path: Path) -> None:
@@ -75,14 +97,14 @@ class NetworkFiles(Generic[Network]):
         """The file that a `weights` setting names."""
         return self.shipped if setting == "shipped" else Path(setting).expanduser()
 
-    def save(self, network: Network, path: Path, scores: dict[str, float]) -> None:
+    def save(self, network: Network, path: Path, scores: dict[str, float], **fields: Any) -> None:
         """Write the network with its kernels in half precision, which halves the file."""
         tensors = {
             key: value.half() if key.endswith("weight") and value.ndim > 1 else value
             for key, value in network.state_dict().items()
         }
         architecture: Any = network.architecture
-        self.format.write(path, tensors, architecture=asdict(architecture), validation=scores)
+        self.format.write(path, tensors, architecture=asdict(architecture), validation=scores, **fields)
 
     def load(self, path: Path) -> Network:
         tensors, fields = self.format.read(path)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-import cv2
 import numpy as np
 from PIL import Image as Pillow
 
@@ -15,7 +14,7 @@ from mottrack.arrays import Floats, Image, Ints
 from mottrack.errors import InputError, require
 from mottrack.geometry import areas, around, from_corner_and_size
 from mottrack.io.files import read_text, written_whole
-from mottrack.io.images import read_image, resize
+from mottrack.io.images import as_jpeg, read_image, resize
 from mottrack.io.sources import Sequence, find_sequences
 from mottrack.io.truth import read_truth
 
@@ -152,7 +151,7 @@ class DatasetReader:
                 path = folder / f"{number:06}.jpg"
                 if not path.exists():
                     with written_whole(path) as partial:
-                        partial.write_bytes(cv2.imencode(".jpg", image)[1].tobytes())
+                        partial.write_bytes(as_jpeg(image))
                 yield number, path
 
     def _read_jde(self, path: Path) -> Iterator[LabelledImage]:

@@ -9,23 +9,11 @@ from numpy.random import Generator
 
 from mottrack.arrays import Floats, Image
 from mottrack.geometry import around, centres, sizes
-from mottrack.io.images import halve
-
-PADDING_GREY = 114
+from mottrack.io.images import PADDING_GREY, as_jpeg
 
 
 def log_uniform(low: float, high: float, rng: Generator) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
-
-
-def warp(image: Image, linear: Floats, offset: Floats, width: int, height: int) -> Image:
-    """The image under the map `linear @ point + offset`, in a window of the given size."""
-    while abs(np.linalg.det(linear)) < 0.25 and min(image.shape[:2]) > 1:  # bilinear sampling would alias
-        image, factors = halve(image)
-        linear = linear * factors
-    # OpenCV counts from pixel centres, and boxes from pixel edges.
-    matrix = np.column_stack([linear, offset + linear.sum(axis=1) / 2 - 0.5])
-    return cast(Image, cv2.warpAffine(image, matrix, (width, height), borderValue=(PADDING_GREY,) * 3))
 
 
 def jitter_colour(image: Image, strength: float, rng: Generator) -> Image:
@@ -40,7 +28,7 @@ def degrade(image: Image, rng: Generator) -> Image:
     """Blur or compress, as video does."""
     if rng.random() < 0.5:
         return cast(Image, cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.4, 0.9)))
-    packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 75))])[1]
+    packed = np.frombuffer(as_jpeg(image, int(rng.integers(25, 75))), np.uint8)
     return cast(Image, cv2.imdecode(packed, cv2.IMREAD_COLOR))
 
 

@@ -16,8 +16,10 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset, default_collate
 
 from mottrack.errors import InputError, require
+from mottrack.io.files import write_text
 from mottrack.learning.checkpoint import CheckpointFormat, Tensors, load_weights
-from mottrack.learning.device import select_device, select_precision
+from mottrack.learning.device import select_precision
+from mottrack.learning.distributed import Team
 from mottrack.learning.schedule import Schedule
 from mottrack.learning.surgery import keep_depthwise_in_fp32
 
@@ -80,17 +82,20 @@ class Progress:
 
 
 class _Batches(Dataset[Tensors | InputError]):
-    """The batch of each step, as a function of the seed and the step alone."""
+    """This process's share of each step's batch, as a function of the seed and the step alone."""
 
-    def __init__(self, task: TrainingTask, size: int, schedule: Schedule) -> None:
-        self.task, self.size, self.schedule = task, size, schedule
+    def __init__(self, task: TrainingTask, size: int, schedule: Schedule, team: Team) -> None:
+        require(
+            schedule.batch_size % team.size == 0, f"schedule.batch_size must be a multiple of {team.size} processes."
+        )
+        self.task, self.size, self.schedule, self.rank, self.ranks = task, size, schedule, team.rank, team.size
         self.per_epoch = math.ceil(size / schedule.batch_size)
 
     def __getitem__(self, step: int) -> Tensors | InputError:
         epoch, batch = divmod(step, self.per_epoch)
         order = np.random.default_rng([self.schedule.seed, 0, epoch]).permutation(self.size)
-        places = np.arange(self.schedule.batch_size) + batch * self.schedule.batch_size
-        rng = np.random.default_rng([self.schedule.seed, 1, step])
+        places = np.arange(self.rank, self.schedule.batch_size, self.ranks) + batch * self.schedule.batch_size
+        rng = np.random.default_rng([self.schedule.seed, 1 + self.rank, step])
         try:
             return default_collate([self.task.sample(int(index), rng) for index in order[places % self.size]])
         except InputError as error:
@@ -106,14 +111,14 @@ class Trainer:
         epoch_size: int,
         schedule: Schedule,
         output: Path,
-        device: str = "auto",
+        team: Team,
         precision: str = "auto",
         compile: bool = False,
     ) -> None:
         self._task, self._schedule, self._output = task, schedule, output
-        self._device = select_device(device)
+        self._team, self._device = team, team.device
         self._dtype = select_precision(precision, self._device)
-        self._batches = _Batches(task, epoch_size, schedule)
+        self._batches = _Batches(task, epoch_size, schedule, team)
         resumed = (output / STATE_FILE).exists()
         torch.manual_seed(schedule.seed)
         self._model = task.build(fresh=not resumed, compile=compile).to(self._device)
@@ -127,6 +132,7 @@ class Trainer:
         self.step = 0
         if resumed:
             self._restore()
+        self._losses_of = team.synchronised(self._model)
 
     def run(self, workers: int = 0) -> Iterator[Progress]:
         """Train to the end of the schedule, yielding after every step."""
@@ -154,9 +160,9 @@ class Trainer:
             torch._foreach_lerp_(averaged, current, 1 - decay)
             record = None
             if self.step % per_epoch == 0:
-                record = self._end_epoch(self.step // per_epoch, losses)
+                record = self._team.by_leader(lambda: self._end_epoch(self.step // per_epoch, losses))
                 losses.clear()
-            if self.step == steps or time.monotonic() - saved_at >= schedule.save_every:
+            if self._team.is_leader and (self.step == steps or time.monotonic() - saved_at >= schedule.save_every):
                 self._save()
                 saved_at = time.monotonic()
             yield Progress(self.step, steps, record)
@@ -166,8 +172,8 @@ class Trainer:
         for group in self._optimizer.param_groups:
             group["lr"] = self._schedule.learning_rate * group["scale"] * factor
         with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
-            losses = self._model({key: value.to(self._device, non_blocking=True) for key, value in batch.items()})
-        values = {name: float(value.detach()) for name, value in losses.items()}
+            losses = self._losses_of({key: value.to(self._device, non_blocking=True) for key, value in batch.items()})
+        values = self._team.mean(losses)
         require(math.isfinite(values["loss"]), f"Training diverged at step {self.step}. Lower schedule.learning_rate.")
         self._optimizer.zero_grad()
         self._scaler.scale(losses["loss"]).backward()
@@ -184,7 +190,7 @@ class Trainer:
             name = WEIGHTS_FILE if epoch == self._schedule.epochs else _LATEST_FILE
             record |= self._task.export(self._average, self._output / name)
         self._history.append(record)
-        (self._output / _LOG_FILE).write_text("".join(json.dumps(entry) + "\n" for entry in self._history))
+        write_text(self._output / _LOG_FILE, "".join(json.dumps(entry) + "\n" for entry in self._history))
         return record
 
     def _build_optimizer(self) -> torch.optim.Optimizer:

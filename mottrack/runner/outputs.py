@@ -1,64 +1,78 @@
-"""A run's files: NAME.txt, NAME.mp4 and NAME.yaml."""
+"""A run's files: NAME.txt and NAME.yaml, and perhaps NAME.mp4 and NAME.jsonl."""
 
-import itertools
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from fractions import Fraction
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from mottrack.errors import DamagedSourceError
-from mottrack.io.files import written_whole
-from mottrack.io.results import format_rows
+from mottrack.io.files import LineWriter, written_whole
+from mottrack.io.results import format_json_line, format_rows
 from mottrack.runner.run import Run
 from mottrack.runner.threads import Background
 from mottrack.types import Frame, Tracks
 
-
-def output_paths(folder: Path, name: str, with_video: bool) -> list[Path]:
-    """The tracks come first, then the config, then the video if there is one."""
-    return [folder / f"{name}{suffix}" for suffix in (".txt", ".yaml", ".mp4")[: 2 + with_video]]
+Sink = Callable[[Frame, Tracks], None]
+Outputs = dict[str, Path]  # by suffix
 
 
-def record(run: Run, paths: list[Path], config: str) -> Iterator[tuple[Frame, Tracks]]:
-    """Yield the run's frames while they stream to the `output_paths`, which are NAME.partial.* until the end.
+def output_paths(folder: Path, name: str, video: bool = False, jsonl: bool = False) -> Outputs:
+    wanted = {".txt": True, ".yaml": True, ".mp4": video, ".jsonl": jsonl}
+    return {suffix: folder / f"{name}{suffix}" for suffix, is_wanted in wanted.items() if is_wanted}
+
+
+@contextmanager
+def recording(run: Run, outputs: Outputs, config: str) -> Iterator[Sink]:
+    """Yield a function that streams each frame to the outputs, which are NAME.partial.* until the end.
 
     A damaged source still gives whole results for what could be read; its error is raised after them.
     """
-    frames, damage = iter(run), None
-    first = next(frames, None)  # a source that yields nothing leaves no files behind
+    sinks: list[Sink] = []
+    damage = None
+
+    def begin() -> list[Sink]:
+        # Not before the first frame, so that a source that yields nothing leaves no files behind.
+        if not sinks:
+            sinks.extend(_open(stack, run, outputs, config))
+        return sinks
+
+    def write(frame: Frame, tracks: Tracks) -> None:
+        for sink in sinks or begin():
+            sink(frame, tracks)
+
     with ExitStack() as stack:
-        paths[0].parent.mkdir(parents=True, exist_ok=True)
-        rows_path, config_path, *video_path = (stack.enter_context(written_whole(path)) for path in paths)
-        config_path.write_text(config, encoding="utf-8")
-        rows = stack.enter_context(rows_path.open("w", encoding="ascii", newline="\n"))
-        render = stack.enter_context(_rendering(video_path[0], run.rate)) if video_path else None
         try:
-            for frame, tracks in itertools.chain([first] if first else [], frames):
-                if len(tracks):
-                    classes = tracks.classes if run.has_classes else None
-                    rows.write(format_rows(frame.number, tracks.ids, tracks.boxes, tracks.scores, classes))
-                if render:
-                    render(frame, tracks)
-                yield frame, tracks
+            yield write
         except DamagedSourceError as error:
             damage = error
+        begin()
     if damage:
         raise damage
 
 
-@contextmanager
-def _rendering(path: Path, rate: Fraction) -> Iterator[Callable[[Frame, Tracks], None]]:
-    """Yield a function that draws and encodes in the background. The video is playable however the run ends."""
+def _open(stack: ExitStack, run: Run, outputs: Outputs, config: str) -> Iterator[Sink]:
+    outputs[".txt"].parent.mkdir(parents=True, exist_ok=True)
+    # NAME.txt is entered first, and so gets its name last.
+    paths = {suffix: stack.enter_context(written_whole(path)) for suffix, path in outputs.items()}
+    paths[".yaml"].write_text(config, encoding="utf-8")
+    rows = stack.enter_context(closing(LineWriter(paths[".txt"])))
+
+    def write_rows(frame: Frame, tracks: Tracks) -> None:
+        classes = tracks.classes if run.has_classes else None
+        rows.write(format_rows(frame.number, tracks.ids, tracks.boxes, tracks.scores, classes) if len(tracks) else "")
+
+    yield write_rows
+    if ".jsonl" in paths:
+        lines = stack.enter_context(closing(LineWriter(paths[".jsonl"])))
+        yield lambda frame, tracks: lines.write(format_json_line(frame, tracks, run.pipeline.class_names))
+    if ".mp4" in paths:
+        yield _rendering(stack, run, paths[".mp4"])
+
+
+def _rendering(stack: ExitStack, run: Run, path: Path) -> Sink:
+    """Draws and encodes in the background. The video is playable however the run ends."""
     from mottrack.io.render import Renderer
     from mottrack.io.video import VideoWriter
 
-    def draw_and_encode(frame: Frame, tracks: Tracks) -> None:
-        image = frame.pixels.copy()
-        renderer.draw(image, frame.time, tracks)
-        writer.write(frame.time, image)
-
-    with ExitStack() as stack:
-        renderer, writer, background = Renderer(), VideoWriter(path, rate), Background(depth=4)
-        stack.callback(writer.close)
-        stack.callback(background.close)
-        yield lambda frame, tracks: background.submit(draw_and_encode, frame, tracks)
+    renderer, writer = Renderer(run.pipeline.class_names), stack.enter_context(closing(VideoWriter(path, run.rate)))
+    background = stack.enter_context(closing(Background(depth=4)))
+    return lambda frame, tracks: background.submit(lambda: writer.write(frame.time, renderer.drawn(frame, tracks)))

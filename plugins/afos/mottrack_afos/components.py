@@ -54,6 +54,8 @@ class AfosDetector(_Afos, Detector):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.batch_size = 2 * self._workers.count
+        category = FILES.format.fields(FILES.path(self.weights or "")).get("category")
+        self.class_names = {0: str(category or ("person" if self.weights == "shipped" else "object"))}
 
     def detect(self, frames: list[Frame]) -> list[Detections]:
         found = self._workers.map(lambda frame: self._predict(frame).detect(self.nms), frames)

@@ -9,8 +9,7 @@ import torch
 from mottrack.arrays import Floats, Image, Ints, Vectors
 from mottrack.errors import require
 from mottrack.geometry import centres, iou_matrix
-from mottrack.io.images import resize
-from mottrack.learning.imaging import PADDING_GREY
+from mottrack.io.images import PADDING_GREY, resize
 from mottrack_afos.enms import enms, vote
 from mottrack_afos.grid import STRIDES, Grid, grid_for
 from mottrack_afos.network import AfosNetwork

@@ -1,15 +1,14 @@
 """SiamMT weight files, and SiamFC checkpoints (the paper's SiamMT-W)."""
 
-import pickle
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 
-from mottrack.errors import InputError, require
+from mottrack.errors import InputError
 from mottrack.io.files import natural_order
-from mottrack.learning.checkpoint import CheckpointFormat, NetworkFiles, Tensors, load_weights
+from mottrack.learning.checkpoint import CheckpointFormat, NetworkFiles, Tensors, load_weights, read_state_dict
 from mottrack_siammt.network import Architecture, SiamNetwork
 
 FILES = NetworkFiles(
@@ -31,13 +30,7 @@ def load_network(setting: str) -> SiamNetwork:
 
 def _foreign_tensors(path: Path) -> Tensors | None:
     if path.suffix in (".pth", ".pt"):
-        try:
-            state = torch.load(path, map_location="cpu", weights_only=True)  # never runs code from the file
-        except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, OSError):
-            state = None
-        require(isinstance(state, dict), f"The checkpoint {path} is not a plain state dict of tensors.")
-        state = state.get("state_dict", state.get("model", state))
-        return {key: value for key, value in state.items() if isinstance(value, torch.Tensor)}
+        return read_state_dict(path)
     try:
         with safe_open(path, framework="pt") as file:
             is_ours = (file.metadata() or {}).get("format", "").startswith("mottrack")

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 
 from mottrack.arrays import Floats, Image, Ints
-from mottrack.io.images import halve
-from mottrack.learning.imaging import PADDING_GREY, warp
+from mottrack.io.images import PADDING_GREY, halve, warp
 from mottrack_siammt.backbone import STRIDE, to_feature_coordinates
 from mottrack_siammt.correlation import FeatureMaps
 from mottrack_siammt.network import SiamNetwork

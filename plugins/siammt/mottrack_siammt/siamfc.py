@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mottrack.arrays import Floats, Image
-from mottrack.learning.imaging import warp
+from mottrack.io.images import warp
 from mottrack_siammt.backbone import STRIDE
 from mottrack_siammt.correlation import EXEMPLAR, SEARCH, FeatureMaps, correlate_pairwise
 from mottrack_siammt.propagator import SiamMT, View

@@ -12,7 +12,8 @@ from numpy.random import Generator
 from mottrack.arrays import Floats, Image, Ints
 from mottrack.errors import require
 from mottrack.geometry import areas, centres, shared_areas, sizes
-from mottrack.learning.imaging import degrade, jitter_colour, log_uniform, paste_softly, warp, warp_boxes
+from mottrack.io.images import warp
+from mottrack.learning.imaging import degrade, jitter_colour, log_uniform, paste_softly, warp_boxes
 from mottrack_afos.grid import STRIDES
 
 _MIN_SIDE = 14  # pixels; a target whose longer side is shorter is ignored

@@ -32,7 +32,8 @@ class AfosTraining(TrainingTask):
     frozen_stride: int = 4  # the backbone's layers up to this stride keep their starting weights; 0 trains all
     frozen_depthwise: bool = True  # so do its depthwise kernels, whose gradients are slow on a CPU
     backbone_rate: float = 0.25  # a factor on the backbone's learning rate
-    category: str = "person"  # in COCO files
+    category: str = "person"  # in COCO files, and among a teacher's classes
+    samples_per_epoch: int | None = None  # null: one pass over the images
     frame_step: int = 3  # of a MOTChallenge sequence, every n-th frame is used
     input_size: list[int] = field(default_factory=lambda: [768, 480])  # for validation
     calibrate: bool = True  # fit the scores to the validation images, so that each is its box's expected IoU
@@ -41,6 +42,7 @@ class AfosTraining(TrainingTask):
 
     def prepare(self, data: list[str], val: list[str], scratch: Path) -> int:
         require(len(self.input_size) == 2 and min(self.input_size) >= 32, "model.input_size must be [width,height].")
+        require((self.samples_per_epoch or 0) >= 0, "model.samples_per_epoch can't be negative.")
         reader = DatasetReader(scratch, self.category, self.frame_step)
         self._training = reader.read(data)
         self._identities = reader.identity_count
@@ -49,7 +51,7 @@ class AfosTraining(TrainingTask):
         weights = np.cumsum([1 + min(is_upright(image.boxes).sum(), 3) * image.is_still for image in self._training])
         self._draw_limits = weights / weights[-1]
         self._images = ImageCache(self.max_image_side, self.cache_gb)
-        return len(self._training)
+        return self.samples_per_epoch or len(self._training)
 
     def build(self, fresh: bool, compile: bool) -> nn.Module:
         if self.weights is None:
@@ -69,7 +71,8 @@ class AfosTraining(TrainingTask):
         def draw() -> Scene:
             return self._load(self._training[np.searchsorted(self._draw_limits, rng.random())])
 
-        scene = augment(self._load(self._training[index]), draw, self.augment, rng)
+        first = draw() if self.samples_per_epoch else self._load(self._training[index])
+        scene = augment(first, draw, self.augment, rng)
         return {"image": scene.image, **supervision(scene, self.targets)}
 
     def export(self, model: nn.Module, path: Path) -> dict[str, float]:
@@ -77,7 +80,7 @@ class AfosTraining(TrainingTask):
         scenes = ((self._load(image), image.is_still) for image in self._validation)
         size = (self.input_size[0], self.input_size[1])
         scores = validate(model.network, scenes, size, self.calibrate) if self._validation else {}
-        FILES.save(model.network, path, scores)
+        FILES.save(model.network, path, scores, category=self.category)
         return scores
 
     def _load(self, labelled: LabelledImage) -> Scene:

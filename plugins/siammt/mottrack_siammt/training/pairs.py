@@ -13,8 +13,9 @@ from numpy.random import Generator
 from mottrack.arrays import Floats, Image, Ints
 from mottrack.errors import require
 from mottrack.geometry import around, centres, sizes
+from mottrack.io.images import warp
 from mottrack.learning.datasets import ImageCache, LabelledImage
-from mottrack.learning.imaging import degrade, jitter_colour, log_uniform, paste_softly, warp, warp_boxes
+from mottrack.learning.imaging import degrade, jitter_colour, log_uniform, paste_softly, warp_boxes
 
 _MIN_SIDE = 12  # pixels; a smaller object has too little to learn from
 _MAX_ASPECT = 6

@@ -1,0 +1,1 @@
+"""Several pipelines on one dataset: comparing them, and tuning one."""
