@@ -17,6 +17,7 @@ render: true # write NAME.mp4 too
 jsonl: false # write NAME.jsonl too: a line per frame, with times and class names
 device: auto # auto, cpu, cuda or cuda:N
 precision: auto # auto, fp32, fp16 or bf16
+runtime: auto # auto, torch or openvino; auto is OpenVINO on a CPU
 fps: null # overrides the source's own timing; 30 for a source that has none
 detect_every: 1 # run the detector on every n-th frame
 camera_motion: null # move the tracks with the camera; null: only where a detector looks at the pixels anyway

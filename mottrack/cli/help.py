@@ -79,6 +79,14 @@ Reads COCO JSON, JDE-style lists, and MOTChallenge, GOT-10k and ILSVRC-VID folde
 Training from ImageNet downloads the backbone's weights, unless model.pretrained=false.
 
   --cfg   print every setting in force, and stop""",
+    "export": """Write a pipeline's networks as ONNX.
+
+  mottrack export output=afos.onnx 'frame_size=[1920,1080]'
+  mottrack export detector.weights=runs/mine/weights.safetensors output=mine.onnx
+  mottrack export pipeline=siammt
+
+AFOS goes from BGR bytes of frame_size (default: its input_size) to boxes, scores and embeddings.
+SiamMT's file is its backbone. output= is a file or a folder; overwrite=true replaces.""",
     "plugins": """List the presets and the installed components.
 
   mottrack plugins

@@ -20,7 +20,7 @@ from mottrack.config.launching import Launcher, sweep
 from mottrack.errors import JobsFailedError, require
 from mottrack.evaluation.tables import cell_text, csv_text, plain_table
 from mottrack.io.files import check_outputs, unused_folder, write_text
-from mottrack.learning.names import gpu_count
+from mottrack.runtime.target import gpu_count
 
 SWEEP_VERSION = 1
 _COMMANDS = ("track", "compare", "train")

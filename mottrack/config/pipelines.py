@@ -9,10 +9,10 @@ from mottrack.config.registry import COMPONENT_KINDS
 from mottrack.config.stored import as_yaml
 from mottrack.errors import require, unknown
 from mottrack.interfaces import Associator, Detector, Embedder, Propagator
-from mottrack.learning.names import check_device, check_precision
 from mottrack.pipeline import Pipeline
 from mottrack.runner.run import Run
 from mottrack.runner.seeds import FROM_TRUTH
+from mottrack.runtime.target import check_device, check_precision, check_runtime, choose_device
 
 INTERFACES = dict(zip(COMPONENT_KINDS, (Detector, Embedder, Propagator, Associator), strict=True))
 
@@ -21,6 +21,9 @@ def build_pipeline(config: Any, **built: Any) -> Pipeline:
     """The pipeline that a composed config describes. `built` are components, by kind, that are loaded already."""
     check_device(config.device)
     check_precision(config.precision)
+    check_runtime(config.runtime)
+    if config.device.startswith("cuda"):  # an error even where no component would use it
+        choose_device(config.device)
     # The detector is the slowest to load, so the others' settings are checked first.
     parts = {kind: build(config, kind, base) for kind, base in reversed(INTERFACES.items()) if kind not in built}
     parts |= built

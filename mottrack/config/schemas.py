@@ -22,6 +22,7 @@ class TrackConfig:
     jsonl: bool = MISSING
     device: str = MISSING
     precision: str = MISSING
+    runtime: str = MISSING
     fps: float | None = MISSING
     detect_every: int = MISSING
     camera_motion: bool | None = MISSING

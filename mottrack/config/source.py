@@ -13,7 +13,11 @@ from omegaconf import MISSING, OmegaConf
 from mottrack.config.registry import KINDS, OPTIONAL_KINDS, registered, selected
 
 NAME_KEY = "_name_"  # the entry point that a node configures
-_SHARED_SETTINGS = ("device", "precision")  # a constructor argument of this name follows the top-level setting
+_SHARED_SETTINGS = (
+    "device",
+    "precision",
+    "runtime",
+)  # a constructor argument of this name follows the top-level setting
 
 
 def schema_of(component: type, name: str) -> type:

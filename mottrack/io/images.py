@@ -36,13 +36,17 @@ def halve(image: Image) -> tuple[Image, Floats]:
     return halved, np.divide(image.shape[1::-1], halved.shape[1::-1])
 
 
+def resize_steps(from_width: int, from_height: int, width: int, height: int) -> list[tuple[int, int]]:
+    """Halving as often as fits, then one bilinear step: nearly as smooth as INTER_AREA, and faster."""
+    if from_width >= 2 * width and from_height >= 2 * height:
+        return [(from_width // 2, from_height // 2), *resize_steps(from_width // 2, from_height // 2, width, height)]
+    return [] if (from_width, from_height) == (width, height) else [(width, height)]
+
+
 def resize(image: Image, width: int, height: int) -> Image:
-    """Resize bilinearly, after halving by area as often as fits: nearly as smooth as INTER_AREA, and faster."""
-    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        image, _ = halve(image)
-    if image.shape[:2] == (height, width):
-        return image
-    return cast(Image, cv2.resize(image, (width, height)))
+    for size in resize_steps(image.shape[1], image.shape[0], width, height):
+        image = cast(Image, cv2.resize(image, size))
+    return image
 
 
 def warp(image: Image, linear: Floats, offset: Floats, width: int, height: int) -> Image:

@@ -45,9 +45,16 @@ def register_colours(network: nn.Module, backbone: Any) -> None:
 def normalised(images: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
     """BGR bytes, B x H x W x 3, as the RGB input of a network."""
     # Whole rows at a time: broadcasting over three channels can't be vectorised, and takes ten times as long.
-    rows, width = torch.stack(images.unbind(3)[::-1], 3).flatten(2).to(mean.dtype), images.shape[2]
+    swaps_last = torch.onnx.is_in_onnx_export()  # where a converter can fold the swap into the first convolution
+    bytes_, mean, scale = (images, mean.flip(0), scale.flip(0)) if swaps_last else (_swapped(images), mean, scale)
+    rows, width = bytes_.flatten(2).to(mean.dtype), images.shape[2]
     rows = rows.sub_(mean.flatten().repeat(width)).mul_(scale.flatten().repeat(width))
-    return rows.view(images.shape).permute(0, 3, 1, 2)
+    pixels = rows.view(images.shape).permute(0, 3, 1, 2)
+    return pixels[:, [2, 1, 0]] if swaps_last else pixels
+
+
+def _swapped(images: Tensor) -> Tensor:
+    return torch.stack(images.unbind(3)[::-1], 3)
 
 
 def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

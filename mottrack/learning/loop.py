@@ -17,7 +17,8 @@ from torch.utils.data import DataLoader, Dataset, default_collate
 
 from mottrack.errors import InputError, require
 from mottrack.io.files import write_text
-from mottrack.learning.checkpoint import CheckpointFormat, Tensors, load_weights
+from mottrack.io.tensors import TensorFormat
+from mottrack.learning.checkpoint import Tensors, load_weights, read_tensors, write_tensors
 from mottrack.learning.device import select_precision
 from mottrack.learning.distributed import Team
 from mottrack.learning.schedule import Schedule
@@ -27,7 +28,7 @@ STATE_FILE = "state.safetensors"
 WEIGHTS_FILE = "weights.safetensors"
 _LATEST_FILE, _LOG_FILE = "latest.safetensors", "log.jsonl"
 RUN_FILES = (STATE_FILE, WEIGHTS_FILE, _LATEST_FILE, _LOG_FILE)
-_STATE_FORMAT = CheckpointFormat("mottrack-training-state", 1)
+_STATE_FORMAT = TensorFormat("mottrack-training-state", 1)
 _MAX_GRADIENT_NORM = 35.0
 
 
@@ -210,11 +211,11 @@ class Trainer:
         for index, moments in self._optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{key}": value for key, value in moments.items()}
         fields = {"step": self.step, "history": self._history, "scaler": self._scaler.state_dict()}
-        _STATE_FORMAT.write(self._output / STATE_FILE, tensors, **fields)
+        write_tensors(_STATE_FORMAT, self._output / STATE_FILE, tensors, **fields)
 
     def _restore(self) -> None:
         path = self._output / STATE_FILE
-        tensors, fields = _STATE_FORMAT.read(path)
+        tensors, fields = read_tensors(_STATE_FORMAT, path)
         parts: dict[str, Tensors] = defaultdict(dict)
         for key, value in tensors.items():
             part, _, name = key.rpartition("/")

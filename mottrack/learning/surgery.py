@@ -1,21 +1,18 @@
 """Changes to any convolutional network, found by running it once rather than by knowing its layout."""
 
-from collections import Counter
-
 import torch
 from torch import nn
 
 Call = tuple[nn.Module, torch.Tensor, torch.Tensor]  # a layer, its input and its output
-_FUSABLE = {nn.ReLU: "relu", nn.Hardswish: "hardswish", nn.LeakyReLU: "leaky_relu"}
 
 
-def _trace_layers(model: nn.Module, example: torch.Tensor, also: tuple[type, ...] = ()) -> list[Call]:
-    """The calls of layers that own parameters or are of the kinds in `also`, in the order in which they run."""
+def _trace_layers(model: nn.Module, example: torch.Tensor) -> list[Call]:
+    """The calls of layers that own parameters, in the order in which they run."""
     calls: list[Call] = []
     hooks = [
         layer.register_forward_hook(lambda layer, inputs, output: calls.append((layer, inputs[0], output)))
         for layer in model.modules()
-        if list(layer.parameters(recurse=False)) or type(layer) in also
+        if list(layer.parameters(recurse=False))
     ]
     with torch.no_grad():
         model.eval()(example)
@@ -65,32 +62,3 @@ def keep_depthwise_in_fp32(model: nn.Module) -> None:
     """Exempt depthwise convolutions from CPU autocast: their bfloat16 gradients take a far slower kernel."""
     for layer in depthwise_layers(model):
         layer.__class__ = _FullPrecisionConv
-
-
-class _OneDnnConv(nn.Conv2d):
-    """A convolution and its activation as one oneDNN call, with the weights laid out once and not at every call."""
-
-    activation: tuple[str, list[float]] = ("none", [])
-    _packed: torch.Tensor | None = None
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        geometry = (self.padding, self.stride, self.dilation, self.groups)
-        if self._packed is None:
-            self._packed = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *geometry, features.shape)
-        return torch.ops.mkldnn._convolution_pointwise.default(
-            features, self._packed, self.bias, *geometry, *self.activation, ""
-        )
-
-
-def fuse_for_onednn(model: nn.Module, example: torch.Tensor) -> None:
-    """For inference on an x86 CPU, use the kernels that torch.compile would, without its minute of compiling."""
-    calls = _trace_layers(model, example, also=tuple(_FUSABLE))
-    names, uses = {layer: name for name, layer in model.named_modules()}, Counter(call[0] for call in calls)
-    for (conv, _, output), (after, its_input, _) in zip(calls, [*calls[1:], calls[-1]], strict=True):
-        if type(conv) is nn.Conv2d and conv.padding_mode == "zeros" and not isinstance(conv.padding, str):
-            conv.__class__ = _OneDnnConv
-            # Only an activation that works in place proves that nothing else needs its input.
-            if type(after) in _FUSABLE and after.inplace and its_input is output and uses[after] == uses[conv] == 1:
-                slope = [after.negative_slope] if isinstance(after, nn.LeakyReLU) else []
-                conv.activation = (_FUSABLE[type(after)], slope)  # type: ignore[assignment]
-                model.set_submodule(names[after], nn.Identity())

@@ -11,10 +11,15 @@ import mottrack
 from builders import texture
 from mottrack import Frame, InputError
 from mottrack.io.images import read_image
-from mottrack.learning.inference import optimize
+from mottrack.runtime.eager import TorchEngine, optimize
+from mottrack.runtime.onnx import to_onnx
+from mottrack.runtime.openvino import OpenVinoEngine
+from mottrack.runtime.target import Target
 from mottrack_afos.checkpoint import FILES
 from mottrack_afos.components import AfosDetector, AfosEmbedder
-from mottrack_afos.network import AfosNetwork, Architecture
+from mottrack_afos.graphs import graphs_of
+from mottrack_afos.grid import grid_for
+from mottrack_afos.network import AfosNetwork, Architecture, patches_at
 from mottrack_afos.predictor import Prediction, Suppression
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
@@ -32,8 +37,10 @@ def test_any_timm_backbone(backbone):
     network, images = AfosNetwork(Architecture(backbone, 8)), torch.from_numpy(texture(96, 64))[None]
     network(torch.cat([images, 255 - images]))  # gives the batch norms statistics to fold
     predictions = network.eval()(images)
-    optimize(network, images, torch.device("cpu"), torch.float32)
-    assert torch.allclose(network(images).appearance[0], predictions.appearance[0], atol=1e-4)
+    dense = graphs_of(network)[0]
+    converted = OpenVinoEngine(to_onnx(dense), True, "fp32")
+    for engine in (converted, TorchEngine(optimize(dense, Target("torch", "cpu", "fp32")), "cpu")):
+        assert engine(images.numpy())[2] == pytest.approx(predictions.appearance.detach().numpy(), abs=1e-3)
     assert predictions.logits.shape == (1, 96 + 24 + 6) and predictions.distances.shape == (1, 126, 4)
 
 
@@ -47,10 +54,13 @@ def test_embeddings_at_chosen_samples_equal_the_dense_convolution():
     network = AfosNetwork(Architecture("test_resnet", 8, 16, shared_heads=False)).eval()
     appearance = network(torch.from_numpy(np.stack([texture(96, 64, seed) for seed in (0, 1)]))).appearance
     dense = []
-    for head, level in zip(network.heads, appearance, strict=True):
+    for head, cells, width in zip(network.heads, appearance[:, :-1].split([96, 24, 6], 1), (12, 6, 3), strict=True):
+        level = cells.mT.unflatten(2, (-1, width))
         kernel = head.embedding.weight.view(16, 3, 3, 8).permute(0, 3, 1, 2)
         dense.append(functional.conv2d(level, kernel, head.embedding.bias, padding=1)[1].flatten(1).T)
-    found = network.embed(appearance, torch.ones(126, dtype=torch.long), torch.arange(126))
+    grid = grid_for(96, 64)
+    patches = patches_at(appearance, torch.ones(126, dtype=torch.long), torch.tensor(grid.neighbours))
+    found = network.embed(patches, torch.tensor(grid.levels))
     assert torch.allclose(found, functional.normalize(torch.cat(dense)), atol=1e-5)
 
 
@@ -78,9 +88,9 @@ def test_a_mismatched_checkpoint_is_named(tmp_path, change, message):
 
 
 def test_detector_and_embedder_share_one_forward_pass(monkeypatch):
-    tracker = mottrack.create_tracker("afos", "embedder=afos", "detector.nms.min_score=0")
-    calls, forward = [], AfosNetwork.forward
-    monkeypatch.setattr(AfosNetwork, "forward", lambda self, images: calls.append(1) or forward(self, images))
+    tracker = mottrack.create_tracker("afos", "embedder=afos", "device=cpu", "detector.nms.min_score=0")
+    calls, predict = [], Prediction.__init__
+    monkeypatch.setattr(Prediction, "__init__", lambda *arguments: calls.append(1) or predict(*arguments))
     tracker.update(image=texture(64, 48))
     assert len(calls) == 1
 
@@ -93,18 +103,20 @@ def test_any_image_size_and_boxes_outside_it(width, height):
 
 
 @pytest.mark.parametrize(
-    ("device", "precision"),
+    ("device", "precision", "runtime"),
     [
-        ("cpu", "fp32"),
-        ("cpu", "auto"),
-        ("cpu", "fp16"),  # what CUDA computes in
-        pytest.param("cuda", "fp32", marks=needs_gpu),
-        pytest.param("cuda", "auto", marks=needs_gpu),
+        *(("cpu", precision, runtime) for precision in ("fp32", "auto") for runtime in ("torch", "openvino")),
+        ("cpu", "fp16", "auto"),  # what CUDA computes in
+        pytest.param("cuda", "fp32", "auto", marks=needs_gpu),
+        pytest.param("cuda", "auto", "auto", marks=needs_gpu),
     ],
 )
-def test_every_fast_path_agrees_with_the_plain_network(street, device, precision):
-    boxes, scores, looks = Prediction(FILES.load(FILES.shipped), street, (768, 480)).detect(Suppression())
-    found = AfosDetector(device=device, precision=precision).detect([Frame(n, 0, street) for n in (1, 2)])[1]
+def test_every_fast_path_agrees_with_the_plain_network(street, device, precision, runtime):
+    plain = [TorchEngine(graph.module, "cpu") for graph in graphs_of(FILES.load(FILES.shipped))]
+    boxes, scores, looks = Prediction(plain, street, (768, 480)).detect(Suppression())
+    detector = AfosDetector(device=device, precision=precision, runtime=runtime)
+    for image in [street[::-1]] * 4 * (device == "cuda") + [street]:  # a CUDA graph is recorded on other pixels
+        found = detector.detect([Frame(n, 0, image) for n in (1, 2)])[1]
     assert (sure := scores > 0.7).sum() >= 4
     nearest = np.abs(boxes[sure, None] - found.boxes).sum(axis=2).argmin(axis=1)
     assert found.boxes[nearest] == pytest.approx(boxes[sure], abs=4)

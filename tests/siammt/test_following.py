@@ -82,6 +82,7 @@ def test_objects_are_added_and_removed_while_running():
     [
         ("device=cpu", "precision=fp32"),
         ("device=cpu",),
+        ("device=cpu", "runtime=torch"),
         ("device=cpu", "precision=fp16"),  # what CUDA computes in
         pytest.param(("device=cuda", "precision=fp32"), marks=needs_gpu),
         pytest.param(("device=cuda",), marks=needs_gpu),
@@ -89,7 +90,7 @@ def test_objects_are_added_and_removed_while_running():
 )
 def test_every_fast_path_follows_as_the_reference_does(overrides):
     scene, results = Scene(12, 480, 320, side=40), []
-    for settings in (("device=cpu", "precision=fp32", "propagator.reference=true"), overrides):
+    for settings in (("device=cpu", "precision=fp32", "runtime=torch", "propagator.reference=true"), overrides):
         tracker = mottrack.Tracker(pipeline("siammt", *settings))
         tracker.add(scene.frame(0)[1])
         results.append([tracker.update(image=scene.frame(n)[0]) for n in range(8)][-1].boxes)

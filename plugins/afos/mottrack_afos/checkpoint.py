@@ -1,13 +1,7 @@
-"""AFOS weight files."""
+"""AFOS networks in files."""
 
-from pathlib import Path
-
-from mottrack.learning.checkpoint import CheckpointFormat, NetworkFiles
+from mottrack.learning.checkpoint import NetworkFiles
+from mottrack_afos.files import WEIGHTS
 from mottrack_afos.network import AfosNetwork, Architecture
 
-FILES = NetworkFiles(
-    CheckpointFormat("mottrack-afos", 1),
-    Path(__file__).parent / "weights" / "afos-small.safetensors",
-    Architecture,
-    AfosNetwork,
-)
+FILES = NetworkFiles(WEIGHTS.format, WEIGHTS.shipped, Architecture, AfosNetwork)

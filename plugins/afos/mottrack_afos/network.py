@@ -35,7 +35,7 @@ class Predictions(NamedTuple):
 
     logits: Tensor  # B x L
     distances: Tensor  # B x L x 4: to the left, top, right and bottom edge, in input pixels
-    appearance: list[Tensor]  # per level, B x C x H x W: the input of the embedding's output layer
+    appearance: Tensor  # B x (L + 1) x C: the input of the embedding's output layer, and a row of zeros for padding
 
 
 class Pyramid(nn.Module):
@@ -78,17 +78,6 @@ class Head(nn.Module):
             if isinstance(mine, nn.Conv2d | nn.Linear) and mine is not self.branches:
                 mine.weight, mine.bias = theirs.weight, theirs.bias  # type: ignore[assignment]
 
-    def embed(self, appearance: Tensor, images: Tensor, cells: Tensor) -> Tensor:
-        """The output layer at the given cells of the given images: N x D."""
-        height, width = appearance.shape[2:]
-        steps = torch.arange(-1, 2, device=cells.device)
-        rows = (cells // width)[:, None, None] + steps[:, None]
-        columns = (cells % width)[:, None, None] + steps
-        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)  # zero padding
-        index = (images[:, None, None] * height + rows) * width + columns
-        patches = appearance.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, (index * inside).flatten())
-        return self.embedding((patches * inside.view(-1, 1)).view(len(cells), self.embedding.in_features))
-
 
 class AfosNetwork(nn.Module):
     """Maps BGR bytes, B x H x W x 3 with sides that are multiples of 32, to `Predictions`."""
@@ -118,20 +107,25 @@ class AfosNetwork(nn.Module):
             branches = head.branches(head.detection(level)).permute(0, 2, 3, 1).flatten(1, 2).float()
             logits.append(branches[..., 0])
             distances.append(branches[..., 1:].clamp(max=8).exp() * stride)
-            appearance.append(head.appearance(level))
-        return Predictions(torch.cat(logits, 1), torch.cat(distances, 1), appearance)
+            appearance.append(head.appearance(level).permute(0, 2, 3, 1).flatten(1, 2))
+        appearance.append(torch.zeros_like(appearance[-1][:, :1]))
+        return Predictions(torch.cat(logits, 1), torch.cat(distances, 1), torch.cat(appearance, 1))
 
-    def embed(self, appearance: list[Tensor], images: Tensor, samples: Tensor) -> Tensor:
-        """Unit embeddings, N x D, of the given samples of the given images."""
-        embeddings = torch.empty(len(samples), self.architecture.embedding_size, device=samples.device)
-        start = 0
-        for head, level in zip(self._heads(), appearance, strict=True):
-            end = start + level.shape[2] * level.shape[3]
-            here = ((samples >= start) & (samples < end)).nonzero()[:, 0]
-            if len(here):
-                embeddings[here] = head.embed(level, images[here], samples[here] - start).float()
-            start = end
-        return functional.normalize(embeddings)
+    def embed(self, patches: Tensor, levels: Tensor) -> Tensor:
+        """Unit embeddings, N x D, from the N x 9 x C appearance around samples on the given levels."""
+        first, *others = (head.embedding for head in self._heads())
+        patches = patches.flatten(1).to(first.weight.dtype)
+        embeddings = first(patches)
+        for level, layer in enumerate(others, 1):
+            own = embeddings if self.architecture.shared_heads else layer(patches)
+            embeddings = torch.where(levels[:, None] == level, own, embeddings)
+        return functional.normalize(embeddings.float())
 
     def _heads(self) -> list[Head]:
         return [head for head in self.heads if isinstance(head, Head)]
+
+
+def patches_at(appearance: Tensor, images: Tensor, neighbours: Tensor) -> Tensor:
+    """N x 9 x C, for samples of the given images that have the given N x 9 neighbours in the `Grid`."""
+    rows = images[:, None] * appearance.shape[1] + neighbours
+    return appearance.flatten(0, 1).index_select(0, rows.flatten()).view(-1, 9, appearance.shape[2])

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
 
 from mottrack.arrays import Floats, Image, Ints, Vectors
 from mottrack.errors import require
-from mottrack.geometry import centres, iou_matrix
+from mottrack.geometry import centres, row_ious
 from mottrack.io.images import PADDING_GREY, resize
+from mottrack.runtime.engines import Engine
 from mottrack_afos.enms import enms, vote
-from mottrack_afos.grid import STRIDES, Grid, grid_for
-from mottrack_afos.network import AfosNetwork
+from mottrack_afos.grid import fit_for
 
 _MAX_PROPOSALS = 4000
+_BLOCK = 32
 
 
 @dataclass
@@ -35,22 +35,17 @@ class Suppression:
 class Prediction:
     """One forward pass over one image, from which both detections and embeddings are read."""
 
-    def __init__(self, network: AfosNetwork, image: Image, input_size: tuple[int, int]) -> None:
-        """The image is scaled to fit `input_size`, which is turned upright for an upright image."""
-        self._network, self._device = network, network.mean.device
-        height, width = image.shape[:2]
-        zoom = min(max(input_size) / max(width, height), min(input_size) / min(width, height))
-        scaled = resize(image, max(1, round(width * zoom)), max(1, round(height * zoom)))
-        self._zoom = np.tile([scaled.shape[1] / width, scaled.shape[0] / height], 2)
-        self._limits = np.tile([width, height], 2)
-        below, right = (-side % STRIDES[-1] for side in scaled.shape[:2])
-        padded = cv2.copyMakeBorder(scaled, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3)
-        self._grid: Grid = grid_for(padded.shape[1], padded.shape[0])
-        with torch.inference_mode():
-            logits, distances, self._appearance = network(torch.from_numpy(padded)[None].to(self._device))
-            slope, offset = network.calibration.float()
-            packed = torch.cat([torch.sigmoid(logits[0, :, None] * slope + offset), distances[0]], 1).cpu().numpy()
-        self._scores, self._distances = packed[:, 0].astype(np.float64), packed[:, 1:]
+    def __init__(self, engines: list[Engine], image: Image, input_size: tuple[int, int]) -> None:
+        """`engines` are those of the network's two graphs."""
+        dense, self._embed = engines
+        fit = fit_for(image.shape[1], image.shape[0], input_size)
+        self._grid, self._zoom, self._limits = fit.grid, fit.zoom, fit.limits
+        right, below = fit.padding
+        pixels: np.ndarray = np.ascontiguousarray(resize(image, *fit.scaled))
+        if right or below:
+            pixels = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3)
+        scores, self._distances, self._appearance = (output[0] for output in dense(pixels[None]))
+        self._scores = scores.astype(np.float64)
 
     def detect(self, suppression: Suppression) -> tuple[Floats, Floats, Vectors]:
         """Boxes in the image's own pixels, their scores and their embeddings, best first."""
@@ -69,19 +64,17 @@ class Prediction:
 
     def embed(self, boxes: Floats) -> Vectors:
         """Embeddings for any boxes: each from the sample near its centre whose own box agrees with it best."""
-        samples = np.empty(len(boxes), dtype=np.int64)
-        levels = [np.flatnonzero(self._grid.levels == level) for level in range(len(STRIDES))]
-        for index, centre in enumerate(centres(boxes * self._zoom)):
-            distances = ((self._grid.points - centre) ** 2).sum(axis=1)
-            near = np.concatenate([level[np.argsort(distances[level], kind="stable")[:4]] for level in levels])
-            agreement = iou_matrix(boxes[index : index + 1], self._boxes(near))[0]
-            samples[index] = near[np.argmax(agreement * (self._scores[near] + 0.1))]
+        near = self._grid.around(centres(boxes * self._zoom))
+        agreement = row_ious(np.repeat(boxes, near.shape[1], axis=0), self._boxes(near.ravel())).reshape(near.shape)
+        samples = near[np.arange(len(near)), (agreement * (self._scores[near] + 0.1)).argmax(axis=1)]
         return self._embeddings(samples)
 
     def _boxes(self, samples: Ints) -> Floats:
         return self._grid.boxes(samples, self._distances[samples]) / self._zoom
 
     def _embeddings(self, samples: Ints) -> Vectors:
-        with torch.inference_mode():
-            chosen = torch.from_numpy(samples).to(self._device)
-            return self._network.embed(self._appearance, torch.zeros_like(chosen), chosen).cpu().numpy()
+        # Runtimes prepare kernels for each length, so it is rounded up. That also spares them an empty input.
+        padded = np.resize(samples, (len(samples) // _BLOCK + 1) * _BLOCK)
+        return self._embed(self._appearance[self._grid.neighbours[padded]], self._grid.levels[padded])[0][
+            : len(samples)
+        ]

@@ -8,11 +8,12 @@ from safetensors.torch import load_file
 
 from mottrack.errors import InputError
 from mottrack.io.files import natural_order
-from mottrack.learning.checkpoint import CheckpointFormat, NetworkFiles, Tensors, load_weights, read_state_dict
+from mottrack.io.tensors import TensorFormat
+from mottrack.learning.checkpoint import NetworkFiles, Tensors, load_weights, read_state_dict
 from mottrack_siammt.network import Architecture, SiamNetwork
 
 FILES = NetworkFiles(
-    CheckpointFormat("mottrack-siammt", 1),
+    TensorFormat("mottrack-siammt", 1),
     Path(__file__).parent / "weights" / "siammt-small.safetensors",
     Architecture,
     SiamNetwork,

@@ -1,10 +1,12 @@
 """Cropping and resizing on features, and pairwise cross-correlation. Every function takes all objects at once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from mottrack.learning.device import to_device
 
 EXEMPLAR, SEARCH = 6, 22  # bins a side
 SCORES = SEARCH - EXEMPLAR + 1
@@ -20,6 +22,7 @@ class FeatureMaps:
     shapes: Tensor  # N x 2: its width and height
     zooms: Tensor  # N x 2: cells per source pixel
     shifts: Tensor  # N x 2: the cell coordinates of the source's origin
+    given_zooms: Tensor  # `zooms` where they were given. If that is the host, sizes are known without a wait
 
     @classmethod
     def of(cls, batches: list[Tensor], owners: Tensor, zooms: Tensor, shifts: Tensor) -> "FeatureMaps":
@@ -27,14 +30,16 @@ class FeatureMaps:
         cells = [batch.permute(0, 2, 3, 1).flatten(0, 2) for batch in batches]
         shapes = owners.new_tensor([(b.shape[3], b.shape[2]) for b in batches for _ in range(len(b))])
         starts = shapes.prod(1).cumsum(0) - shapes.prod(1)
-        return cls(
-            torch.cat([*cells, cells[0].new_zeros(1, cells[0].shape[1])]), starts[owners], shapes[owners], zooms, shifts
-        )
+        columns = [
+            *(to_device(each, cells[0].device) for each in (starts[owners], shapes[owners], zooms, shifts)),
+            zooms,
+        ]
+        return cls(torch.cat([*cells, cells[0].new_zeros(1, cells[0].shape[1])]), *columns)
 
     def __getitem__(self, rows: Tensor) -> "FeatureMaps":
-        return replace(
-            self, starts=self.starts[rows], shapes=self.shapes[rows], zooms=self.zooms[rows], shifts=self.shifts[rows]
-        )
+        there = to_device(rows, self.cells.device)
+        columns = [column[there] for column in (self.starts, self.shapes, self.zooms, self.shifts)]
+        return FeatureMaps(self.cells, *[*columns, self.given_zooms[rows]])
 
     def bin_centres(self, centres: Tensor, bins: Tensor, count: int) -> Tensor:
         """N x 2 x count: cell coordinates, x then y, of bins of the given pixel size around the given pixels."""
@@ -70,23 +75,30 @@ def correlate_pairwise(areas: Tensor, exemplars: Tensor) -> Tensor:
 
 def search_by_cropping(maps: FeatureMaps, exemplars: Tensor, centres: Tensor, bins: Tensor, scales: Tensor) -> Tensor:
     """N x scales x 17 x 17, in the paper's form: crop a search area at each scale, then correlate."""
-    return torch.stack([correlate_pairwise(maps.crop(centres, bins * s, SEARCH), exemplars) for s in scales], 1)
+    centres, bins = (to_device(values, exemplars.device) for values in (centres, bins))
+    areas = (maps.crop(centres, bins * scale, SEARCH) for scale in scales.tolist())
+    return torch.stack([correlate_pairwise(area, exemplars) for area in areas], 1)
 
 
 def search(maps: FeatureMaps, exemplars: Tensor, centres: Tensor, bins: Tensor, scales: Tensor) -> Tensor:
-    """The same scores for far less work. Both steps are linear, so the channels can be contracted first."""
-    places = torch.stack([maps.bin_centres(centres, bins * scale, SEARCH) for scale in scales], 2)  # N x 2 x S x 22
-    firsts = places[..., 0].amin(2).floor()
-    spans = (places[..., -1].amax(2) - firsts).long() + 2
+    """The same scores for far less work. Both steps are linear, so the channels can be contracted first.
+
+    `centres`, `bins` and `scales` may be on the host.
+    """
+    device, spans = exemplars.device, ((SEARCH - 1) * scales.max() * bins * maps.given_zooms).ceil().long() + 2
     is_large = spans.prod(1) > _MAX_WINDOW_CELLS
     if is_large.any():
         scores = maps.cells.new_empty(len(centres), len(scales), SCORES, SCORES)
-        for rows, method in ((is_large, search_by_cropping), (~is_large, search)):
-            if rows.any():
-                scores[rows] = method(maps[rows], exemplars[rows], centres[rows], bins[rows], scales)
+        for chosen, method in ((is_large, search_by_cropping), (~is_large, search)):
+            if len(rows := chosen.nonzero()[:, 0]):
+                there = to_device(rows, device)
+                scores[there] = method(maps[rows], exemplars[there], centres[rows], bins[rows], scales)
         return scores
 
-    steps = [torch.arange(side, device=places.device) for side in spans.amax(0).tolist()]
+    centres, bins = to_device(centres, device), to_device(bins, device)
+    places = torch.stack([maps.bin_centres(centres, bins * s, SEARCH) for s in scales.tolist()], 2)  # N x 2 x S x 22
+    firsts = places[..., 0].amin(2).floor()
+    steps = [torch.arange(side, device=device) for side in spans.amax(0).tolist()]
     window = maps.gather(*(firsts[:, axis, None].long() + steps[axis] for axis in (0, 1)))
     count, height, width, _ = window.shape
     # Every cell with each of the 36 exemplar vectors; all scales share this product.

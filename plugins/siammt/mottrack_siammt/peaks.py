@@ -50,7 +50,8 @@ def find_peaks(scores: Tensor, centre_penalty: Tensor, scale_penalty: float) -> 
     )
     fine = upsample[rows] @ scores @ upsample[columns].mT
     penalised = fine + pull * hann[rows][..., None] * hann[columns][..., None, :]
-    scale, row, column = torch.unravel_index(penalised.flatten(1).argmax(1), penalised.shape[1:])
+    best = penalised.flatten(1).argmax(1)  # torch.unravel_index would wait for the device
+    scale, row, column = best // len(near) ** 2, best // len(near) % len(near), best % len(near)
     each = torch.arange(count, device=scores.device)
     places = torch.stack([columns[each, scale, column], rows[each, scale, row]], 1)
     return Peaks((places - (SIDE - 1) / 2) / UPSAMPLING, scale, fine[each, scale, row, column] - level.view(-1))

@@ -1,6 +1,8 @@
 """SiamMT as a Propagator: it follows every track's box through the pixels."""
 
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,18 @@ import torch
 from torch import Tensor
 
 from mottrack import Frame, Propagator, TrackTable
-from mottrack.arrays import Floats, Image
+from mottrack.arrays import Bools, Floats, Ints
 from mottrack.errors import InputError, require
 from mottrack.geometry import areas, around, centres, sizes
-from mottrack.learning.device import select_device, select_precision
-from mottrack.learning.inference import optimize
+from mottrack.learning.device import select_precision, to_device
+from mottrack.runtime.eager import on_half_the_cores
+from mottrack.runtime.engines import Graph
+from mottrack.runtime.target import choose_target
 from mottrack.table import State
 from mottrack_siammt import correlation, regions
-from mottrack_siammt.checkpoint import load_network
+from mottrack_siammt.checkpoint import FILES, load_network
 from mottrack_siammt.correlation import SEARCH, FeatureMaps
+from mottrack_siammt.features import Extractor, View, graph_of
 from mottrack_siammt.peaks import find_peaks
 from mottrack_siammt.rivals import covered_share, outdone
 
@@ -26,14 +31,6 @@ _SPREAD = 0.15  # the uncertainty of a found target, in box sizes
 _DOUBT_FRAMES = 4
 _DETECTED_SPEED_SHARE = 0.35
 _COAST_SECONDS = 2.0  # a lost target's speed fades over this long
-
-
-@dataclass
-class View:
-    """A frame's pixels and, once `predict` has run, the features around every track."""
-
-    image: Image
-    maps: FeatureMaps | None = None
 
 
 @dataclass
@@ -64,6 +61,7 @@ class SiamMT(Propagator):
     reference: bool = False  # crop, then correlate, as the paper does: the same scores, more slowly
     device: str = "auto"
     precision: str = "auto"
+    runtime: str = "auto"  # of the backbone
 
     def __post_init__(self) -> None:
         if self.weights is None:
@@ -84,16 +82,21 @@ class SiamMT(Propagator):
             require(0 <= getattr(self, name) <= 1, f"propagator.{name} must be from 0 to 1.")
         require(1 <= self.scale_step <= 2, "propagator.scale_step must be from 1 to 2.")
         require(self.object_pixels is None or 8 <= self.object_pixels <= 128, "object_pixels must be from 8 to 128.")
-        self._device, self._network = select_device(self.device), load_network(self.weights)
-        dtype = select_precision(self.precision, self._device)
+        target, self._network = choose_target(self.device, self.precision, self.runtime), load_network(self.weights)
+        self._device = torch.device(target.device)
         if self._network.is_alexnet:
             self.object_pixels = None  # its field of view does not fit the small model's windows
-            dtype = torch.float32 if dtype == torch.float16 else dtype  # its unscaled products overflow
-        optimize(self._network.backbone, torch.zeros(1, 96, 96, 3, dtype=torch.uint8), self._device, dtype)
+            if select_precision(self.precision, self._device) == torch.float16:
+                target = replace(target, precision="fp32")  # its unscaled products overflow
+        self._extractor = Extractor(self._network, FILES.path(self.weights), target)
         if self._network.refiner is not None:
-            self._network.refiner.to(dtype)
+            self._network.refiner.to(select_precision(target.precision, self._device))
         self._network.requires_grad_(False).to(self._device)
-        self._scales = self.scale_step ** torch.arange(-1.0, 2.0, device=self._device)
+        self._scales = self.scale_step ** torch.arange(-1.0, 2.0)
+        self._call: Callable[..., Any] = on_half_the_cores() if target.runtime == "openvino" else operator.call
+
+    def exported(self, frame_size: tuple[int, int] | None) -> Graph:
+        return graph_of(load_network(self.weights or ""))
 
     def encode(self, frames: list[Frame]) -> list[View]:
         return [View(frame.pixels) for frame in frames]
@@ -108,7 +111,7 @@ class SiamMT(Propagator):
             "straying": np.full(count, self.erratic_above),
             "doubt": np.zeros(count),
         }
-        return self._learn(features.image, boxes) | motion
+        return self._call(self._learn, features, boxes) | motion
 
     def predict(self, tracks: TrackTable, elapsed: float, features: View) -> None:
         state, frame = tracks.state, np.array(features.image.shape[1::-1])
@@ -119,20 +122,10 @@ class SiamMT(Propagator):
         steady = 1 / (1 + (state["straying"] / self.erratic_above) ** 2) if self.erratic_above else np.ones(len(step))
         guess = before + np.where(was_found, steady, 1)[:, None] * step
         penalty = self.centre_penalty * (1 + steady * was_found) / 2
-        measured, looks = self._measure(features, state, guess, old_sizes, penalty)
+        measured, looks = self._call(self._measure, features, state, guess, old_sizes, penalty)
+        measured = measured.cpu().double().numpy()  # the frame's one copy back from the device
         seen = around(measured[:, :2], measured[:, 2:4].clip(_MIN_SIDE, np.maximum(2 * frame, old_sizes)))
-        presence, prominence = measured[:, 4], measured[:, 5]
-
-        # A peak's height alone says little, so it counts against what is usual for this target.
-        usual = np.where(state["usual"] > 0, state["usual"], prominence)
-        confidence = (presence * (prominence / usual.clip(min=1e-9)).clip(0, 1) ** 2).clip(min=1e-6)
-        # Doubt is borne for a few frames, but not for long, and not at the edge, where targets leave.
-        state["doubt"] = np.where(confidence < self.find_above / 2, state["doubt"] + 1, 0)
-        at_edge = (seen[:, :2] <= 0).any(axis=1) | (seen[:, 2:] >= frame).any(axis=1)
-        is_secure = was_found & ~at_edge & (state["doubt"] <= _DOUBT_FRAMES)
-        confidence *= confidence > np.where(is_secure, self.lose_below, self.find_above)
-        confidence *= areas(seen.clip(0, np.tile(frame, 2))) >= _MIN_SHOWN * np.minimum(areas(seen), frame.prod())
-        confidence *= ~outdone(seen, confidence, self.max_overlap)
+        confidence = self._confidence(state, seen, measured[:, 4], measured[:, 5], was_found, frame)
         found = confidence > 0
 
         # What the detector missed is hidden, and following the pixels would mean following what hides it.
@@ -144,7 +137,6 @@ class SiamMT(Propagator):
         tracks.records["confidence"] = confidence
         tracks.records["spread"] = np.where(found & ~tracks.lost, _SPREAD, tracks.records["spread"] + elapsed)
 
-        state["usual"] = usual + 0.05 * found * (prominence - usual)
         state["age"] += elapsed
         strayed = np.hypot(*(centres(tracks.boxes) - before - step).T) / np.sqrt(old_sizes.prod(axis=1))
         state["straying"] += 0.1 * found * was_found * (strayed - state["straying"])
@@ -153,9 +145,25 @@ class SiamMT(Propagator):
             state["speed"] += (self.speed_rate * confidence * was_found)[:, None] * change
             state["speed"][~found] *= np.exp(-elapsed / _COAST_SECONDS)
         if looks is not None:
-            state["recent"].lerp_(
-                looks.float(), self._tensor(self.update_rate * confidence * (state["doubt"] == 0)).view(-1, 1, 1, 1)
-            )
+            rates = self._tensor(self.update_rate * confidence * (state["doubt"] == 0)).view(-1, 1, 1, 1)
+            self._call(state["recent"].lerp_, looks, rates)
+
+    def _confidence(
+        self, state: State, seen: Floats, presence: Floats, prominence: Floats, was_found: Bools, frame: Ints
+    ) -> Floats:
+        """From 0, which means lost, to 1. It also brings each target's doubt and usual prominence up to date."""
+        # A peak's height alone says little, so it counts against what is usual for this target.
+        usual = np.where(state["usual"] > 0, state["usual"], prominence)
+        confidence = (presence * (prominence / usual.clip(min=1e-9)).clip(0, 1) ** 2).clip(min=1e-6)
+        # Doubt is borne for a few frames, but not for long, and not at the edge, where targets leave.
+        state["doubt"] = np.where(confidence < self.find_above / 2, state["doubt"] + 1, 0)
+        at_edge = (seen[:, :2] <= 0).any(axis=1) | (seen[:, 2:] >= frame).any(axis=1)
+        is_secure = was_found & ~at_edge & (state["doubt"] <= _DOUBT_FRAMES)
+        confidence *= confidence > np.where(is_secure, self.lose_below, self.find_above)
+        confidence *= areas(seen.clip(0, np.tile(frame, 2))) >= _MIN_SHOWN * np.minimum(areas(seen), frame.prod())
+        confidence *= ~outdone(seen, confidence, self.max_overlap)
+        state["usual"] = usual + 0.05 * (confidence > 0) * (prominence - usual)
+        return confidence
 
     def correct(self, tracks: TrackTable, features: View) -> None:
         """A detection is a better box than any estimate, so the track starts afresh from it."""
@@ -169,14 +177,14 @@ class SiamMT(Propagator):
         state["speed"][rows] += (
             _DETECTED_SPEED_SHARE * tracks.records["score"][rows, None] * (speeds - state["speed"][rows])
         )
-        maps = features.maps and features.maps[torch.from_numpy(rows).to(self._device)]
-        for name, column in self._learn(features.image, boxes, maps).items():
+        maps = features.maps and features.maps[torch.from_numpy(rows)]
+        for name, column in self._call(self._learn, features, boxes, maps).items():
             state[name][rows] = column
 
-    def _learn(self, image: Image, boxes: Floats, maps: FeatureMaps | None = None) -> State:
+    def _learn(self, view: View, boxes: Floats, maps: FeatureMaps | None = None) -> State:
         """What is kept of boxes that are known to be right."""
         middles, extents = centres(boxes), sizes(boxes).clip(min=_MIN_SIDE)
-        exemplars, maps = self._exemplars(image, middles, extents, maps)
+        exemplars, maps = self._exemplars(view, middles, extents, maps)
         habits = exemplars.new_zeros(len(boxes), 4)
         if self._network.refiner is not None and maps is not None:
             # What the refiner would change in a right box is its habit for this object, and is taken off later.
@@ -196,47 +204,47 @@ class SiamMT(Propagator):
 
     def _measure(
         self, view: View, state: State, guess: Floats, extents: Floats, penalty: Floats
-    ) -> tuple[Floats, Tensor | None]:
+    ) -> tuple[Tensor, Tensor | None]:
         """All the work on the device. Returns rows of centre, size, presence and prominence, and the new looks."""
         network, centre, size = self._network, self._tensor(guess), self._tensor(extents)
         exemplars, bins = state["first"].lerp(state["recent"], self.recent_share), network.bins(size)
         scores = self._scores(view, network.filters(exemplars), guess, extents)
         peaks = find_peaks(scores, self._tensor(penalty), self.scale_penalty)
-        scale = self._scales[peaks.scales, None]
+        scale = self.scale_step ** (peaks.scales[:, None] - 1.0)
         centre, size = centre + peaks.shifts * bins * scale, size * (1 + self.scale_rate * (scale - 1))
         presence, looks = torch.ones_like(peaks.prominence), None
         if network.refiner is not None and view.maps is not None:
             shift, growth, logit = network.refine(view.maps, exemplars, centre, size)
             shift, growth = shift - state["habit"][:, :2], growth - state["habit"][:, 2:]
-            pull = (state["aspect"] - (size[:, 0] / size[:, 1]).log())[:, None] * size.new_tensor([0.5, -0.5])
+            pull = (state["aspect"] - (size[:, 0] / size[:, 1]).log())[:, None] * self._tensor(np.array([0.5, -0.5]))
             size = size * torch.exp(self.aspect_return * pull)
             presence = logit.sigmoid()
             centre = centre + self.refine_centre * shift * size
             size = size * torch.exp(self.refine_size * growth.clamp(-0.5, 0.5))
         if self.recent_share > 0 and view.maps is not None:
-            looks = network.exemplars(view.maps, centre, size)
-        measured = torch.cat([centre, size, presence[:, None], peaks.prominence[:, None]], 1)
-        return measured.cpu().double().numpy(), looks
+            looks = network.exemplars(view.maps, centre, size).float()
+        return torch.cat([centre, size, presence[:, None], peaks.prominence[:, None]], 1), looks
 
     def _scores(self, view: View, filters: Tensor, guess: Floats, extents: Floats) -> Tensor:
-        view.maps = self._maps(view.image, guess, extents)
+        view.maps = self._maps(view, guess, extents)
         search = correlation.search_by_cropping if self.reference else correlation.search
-        return search(view.maps, filters, self._tensor(guess), self._network.bins(self._tensor(extents)), self._scales)
+        centre, size = torch.from_numpy(guess).float(), torch.from_numpy(extents).float()
+        return search(view.maps, filters, centre, self._network.bins(size), self._scales)
 
     def _exemplars(
-        self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None
+        self, view: View, middles: Floats, extents: Floats, maps: FeatureMaps | None
     ) -> tuple[Tensor, FeatureMaps | None]:
-        maps = maps or self._maps(image, middles, extents)
+        maps = maps or self._maps(view, middles, extents)
         return self._network.exemplars(maps, self._tensor(middles), self._tensor(extents)).float(), maps
 
-    def _maps(self, image: Image, middles: Floats, extents: Floats) -> FeatureMaps:
-        frame = np.array(image.shape[1::-1], dtype=float)
+    def _maps(self, view: View, middles: Floats, extents: Floats) -> FeatureMaps:
+        frame = np.array(view.image.shape[1::-1], dtype=float)
         if self.object_pixels is not None:
-            return regions.extract(self._network, image, regions.plan(middles, extents, frame, self.object_pixels))
+            return self._extractor.extract(view, regions.plan(middles, extents, frame, self.object_pixels))
         rim = self._network.backbone.receptive_field // 2
         reach = self._network.bins(torch.from_numpy(extents)).numpy() * SEARCH / 2 * self.scale_step + rim
         whole = regions.shared_window(np.arange(len(middles)), middles, reach, 1.0, frame, rim)
-        return regions.extract(self._network, image, [whole])
+        return self._extractor.extract(view, [whole])
 
     def _tensor(self, values: Floats) -> Tensor:
-        return torch.from_numpy(values.astype(np.float32)).to(self._device)
+        return to_device(values.astype(np.float32), self._device)

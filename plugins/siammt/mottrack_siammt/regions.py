@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
 
-from mottrack.arrays import Floats, Image, Ints
+from mottrack.arrays import Bools, Floats, Image, Ints
 from mottrack.io.images import PADDING_GREY, halve, warp
-from mottrack_siammt.backbone import STRIDE, to_feature_coordinates
-from mottrack_siammt.correlation import FeatureMaps
-from mottrack_siammt.network import SiamNetwork
 
 _TILE = 208  # the side of one object's own window
 _MAX_SIZE_RATIO = 2.2  # between objects that share a zoom
@@ -26,20 +22,26 @@ class Windows:
     zooms: Floats
     size: tuple[int, int]  # width and height after zooming
 
+    def halvings(self, image: Image) -> Ints:
+        """How often the image is halved for each window, since bilinear sampling would alias below half size."""
+        return np.ceil(-np.log2(self.zooms) - 1).clip(0, np.log2(min(image.shape[:2]))).astype(np.int64)
+
+    def places(self, chosen: Ints | Bools) -> Floats:
+        """Windows x 2 x the longer side: where in the source each column and each row of pixels lies."""
+        return self.corners[chosen, :, None] + (np.arange(max(self.size)) + 0.5) / self.zooms[chosen, None, None]
+
     def cut(self, image: Image) -> Image:
         """Windows x height x width x 3."""
         if len(self.corners) == 1:
             return warp(image, self.zooms[0] * np.eye(2), -self.zooms[0] * self.corners[0], *self.size)[None]
         tiles, shrink = np.empty((len(self.zooms), _TILE, _TILE, 3), dtype=np.uint8), np.ones(2)
-        # Bilinear sampling would alias below half size, so such tiles come from a halved image.
-        halvings = np.ceil(-np.log2(self.zooms) - 1).clip(0, np.log2(min(image.shape[:2]))).astype(int)
+        halvings = self.halvings(image)
         for level in range(halvings.max() + 1):
             if level:
                 image, factors = halve(image)
                 shrink = shrink * factors
             if (here := halvings == level).any():
-                places = self.corners[here, :, None] + (np.arange(_TILE) + 0.5) / self.zooms[here, None, None]
-                across, down = (places / shrink[:, None] - 0.5).astype(np.float32).transpose(1, 0, 2)
+                across, down = (self.places(here) / shrink[:, None] - 0.5).astype(np.float32).transpose(1, 0, 2)
                 maps = np.repeat(across, _TILE, axis=0), np.repeat(down.reshape(-1, 1), _TILE, axis=1)
                 stacked = cv2.remap(image, *maps, cv2.INTER_LINEAR, borderValue=(PADDING_GREY,) * 3)
                 tiles[here] = stacked.reshape(-1, _TILE, _TILE, 3)
@@ -75,19 +77,3 @@ def plan(centres: Floats, sizes: Floats, frame: Floats, object_pixels: float) ->
         zooms = object_pixels / scales[rows]
         planned.append(Windows(rows, centres[rows] - _TILE / 2 / zooms[:, None], zooms, (_TILE, _TILE)))
     return planned
-
-
-def extract(network: SiamNetwork, image: Image, planned: list[Windows]) -> FeatureMaps:
-    """Run the backbone over the planned windows, and tell each object where its features lie."""
-    device, count = network.bias.device, sum(len(windows.rows) for windows in planned)
-    owners, zooms, shifts = np.empty(count, dtype=np.int64), torch.empty(count, 2), torch.empty(count, 2)
-    batches, first = [], 0
-    for windows in planned:
-        batches.append(network(torch.from_numpy(windows.cut(image)).to(device)))
-        origins = torch.from_numpy(-windows.corners * windows.zooms[:, None]).float()
-        rows = torch.from_numpy(windows.rows)
-        shifts[rows] = to_feature_coordinates(origins, windows.size, network.backbone.receptive_field)
-        zooms[rows] = torch.from_numpy(windows.zooms[:, None] / STRIDE).float()
-        owners[windows.rows] = first + np.arange(len(windows.corners))
-        first += len(windows.corners)
-    return FeatureMaps.of(batches, torch.from_numpy(owners).to(device), zooms.to(device), shifts.to(device))

@@ -10,7 +10,8 @@ from mottrack.arrays import Floats, Image
 from mottrack.io.images import warp
 from mottrack_siammt.backbone import STRIDE
 from mottrack_siammt.correlation import EXEMPLAR, SEARCH, FeatureMaps, correlate_pairwise
-from mottrack_siammt.propagator import SiamMT, View
+from mottrack_siammt.features import View
+from mottrack_siammt.propagator import SiamMT
 
 
 @dataclass
@@ -24,12 +25,10 @@ class SiamFC(SiamMT):
             scores.append(correlate_pairwise(areas, filters[row].expand(len(scales), -1, -1, -1)))
         return torch.stack(scores)
 
-    def _exemplars(
-        self, image: Image, middles: Floats, extents: Floats, maps: FeatureMaps | None
-    ) -> tuple[Tensor, None]:
+    def _exemplars(self, view: View, middles: Floats, extents: Floats, maps: FeatureMaps | None) -> tuple[Tensor, None]:
         boxes = zip(middles, extents, strict=True)
         return torch.cat(
-            [self._features(image, middle, extent, EXEMPLAR, [1.0]) for middle, extent in boxes]
+            [self._features(view.image, middle, extent, EXEMPLAR, [1.0]) for middle, extent in boxes]
         ).float(), None
 
     def _features(self, image: Image, middle: Floats, extent: Floats, cells: int, scales: list[float]) -> Tensor:
@@ -38,5 +37,4 @@ class SiamFC(SiamMT):
         side = (cells + 2 * rim) * STRIDE + (79 if self._network.is_alexnet else 0)
         zooms = [STRIDE / (self._network.bins(torch.from_numpy(extent)).numpy() * scale) for scale in scales]
         crops = np.stack([warp(image, np.diag(zoom), side / 2 - zoom * middle, side, side) for zoom in zooms])
-        features = self._network(torch.from_numpy(crops).to(self._device))
-        return features[:, :, rim : rim + cells, rim : rim + cells].permute(0, 2, 3, 1)
+        return self._extractor(crops)[:, rim : rim + cells, rim : rim + cells]

@@ -9,9 +9,10 @@ from torch.nn import functional
 
 from mottrack.errors import require
 from mottrack.learning.checkpoint import Tensors
+from mottrack.learning.device import to_device
 from mottrack.learning.loop import PartlyFrozen
-from mottrack_afos.grid import STRIDES
-from mottrack_afos.network import AfosNetwork, Predictions
+from mottrack_afos.grid import STRIDES, grid_for
+from mottrack_afos.network import AfosNetwork, Predictions, patches_at
 
 TASKS = ("classification", "regression", "embedding")
 
@@ -85,11 +86,13 @@ class AfosLoss(PartlyFrozen):
 
         identities = batch["identity"][images, samples]
         named = identities >= 0  # the others take part in the detection losses only
-        embeddings = self.network.embed(predictions.appearance, images[named], samples[named])
+        height, width = batch["image"].shape[1:3]
+        neighbours, levels = to_device(grid_for(width, height).neighbours, samples.device), batch["level"][0]
+        patches = patches_at(predictions.appearance, images[named], neighbours[samples[named]])
+        embeddings = self.network.embed(patches, levels[samples[named]])
         logits = self.classifier(embeddings * self._logit_scale).float()
         entropy = functional.cross_entropy(logits, identities[named], reduction="none")
 
-        levels = batch["level"][0]
         terms = (
             (focal.sum(0), levels),
             (-ious.clamp(min=1e-6).log(), levels[samples]),

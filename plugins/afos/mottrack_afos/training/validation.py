@@ -8,6 +8,9 @@ from torch.nn import functional
 
 from mottrack.arrays import Bools, Floats, Ints, Vectors
 from mottrack.geometry import areas, iou_matrix, shared_areas
+from mottrack.runtime.eager import TorchEngine
+from mottrack.runtime.engines import Engine
+from mottrack_afos.graphs import graphs_of
 from mottrack_afos.network import AfosNetwork
 from mottrack_afos.predictor import Prediction, Suppression
 from mottrack_afos.training.augment import Augmentation, Scene, random_view
@@ -21,11 +24,12 @@ def validate(
 ) -> dict[str, float]:
     """Return AP50 and TPR at FAR 0.1 in percent, and perhaps calibrate.  Each scene says if it is a still."""
     network.calibration.copy_(torch.tensor([1.0, 0.0]))
+    engines: list[Engine] = [TorchEngine(graph.module, network.mean.device) for graph in graphs_of(network)]
     rng = np.random.default_rng(0)
     second_view = Augmentation(scale=[0.7, 1.1], target_size=[])
     scores, overlaps, embeddings, identities, target_count = [], [], [], [], 0
     for scene, is_still in scenes:
-        prediction = Prediction(network, scene.image, input_size)
+        prediction = Prediction(engines, scene.image, input_size)
         boxes, confidences, _ = prediction.detect(Suppression(min_score=0.05))
         ious, counted = match_detections(boxes, scene.boxes, scene.ignored)
         scores.append(confidences[counted])
@@ -35,7 +39,7 @@ def validate(
         identities.append(scene.identities)
         if is_still:  # its people appear nowhere else, so an augmented view supplies the matching pairs
             view = random_view(scene, scene.image.shape[1], scene.image.shape[0], second_view, rng)
-            embeddings.append(Prediction(network, view.image, input_size).embed(view.boxes))
+            embeddings.append(Prediction(engines, view.image, input_size).embed(view.boxes))
             identities.append(view.identities)
     all_scores, all_overlaps = np.concatenate(scores), np.concatenate(overlaps)
     if calibrate and min((all_overlaps > 0).sum(), (all_overlaps == 0).sum()) >= _MIN_TO_CALIBRATE:
