@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from mottrack.api import create_pipeline as create_pipeline
     from mottrack.api import create_tracker as create_tracker
     from mottrack.api import track as track
+    from mottrack.api import track_many as track_many
     from mottrack.assignment import assign as assign
     from mottrack.association.cascade import Candidates as Candidates
     from mottrack.association.cascade import Cascade as Cascade
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "api": ("create_pipeline", "create_tracker", "track"),
+    "api": ("create_pipeline", "create_tracker", "track", "track_many"),
     "assignment": ("assign",),
     "association.cascade": ("Candidates", "Cascade"),
     "errors": ("DamagedSourceError", "InputError"),

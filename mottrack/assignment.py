@@ -9,6 +9,7 @@ from mottrack.compiled import compiled, inlined
 # A pair is settled only by a clear lead, so that the best choice is the only best one.
 _CLEAR_LEAD = 1e-9
 _BLOCK_SIDE = 24  # small contests go to lap together, up to this many rows or columns
+_MAX_DENSE_SIDE = 3000
 
 
 def assign(pairs: Ints, gains: Floats) -> Ints:
@@ -23,11 +24,27 @@ def finish(settled: Ints, contested: Floats) -> Ints:
     """Complete what `settle` returned, by giving its contests to lap."""
     if len(contested) == 0:
         return settled
+    if len(contested) > _MAX_DENSE_SIDE and len(np.unique(contested[:, :2])) > _MAX_DENSE_SIDE:
+        return np.concatenate([settled, _sparse_choice(contested)])
     chosen, start = [settled], 0
     while start < len(contested):
         costs, names, start = _next_block(contested, start)
         chosen.append(_named_pairs(lap.lapjv(costs, return_cost=False)[0], costs, names))
     return np.concatenate(chosen)
+
+
+def _sparse_choice(contested: Floats) -> Ints:
+    """For contests that may link so many boxes that a full matrix would not fit in memory."""
+    from scipy.sparse import csgraph, csr_array  # slow to import, and seldom needed
+
+    (row_names, rows), (column_names, columns) = (np.unique(contested[:, side], return_inverse=True) for side in (0, 1))
+    # Every row gets a spare column, which stands for no match. An edge needs a weight, so all are raised by 1.
+    spare, gains = np.arange(len(row_names)), contested[:, 2].clip(max=1e100)
+    edges = (np.append(rows, spare), np.append(columns, len(column_names) + spare))
+    graph = csr_array((np.append(1 + gains / gains.max(), np.ones(len(spare))), edges))
+    rows, columns = csgraph.min_weight_full_bipartite_matching(graph, maximize=True)
+    is_match = columns < len(column_names)
+    return np.column_stack([row_names[rows[is_match]], column_names[columns[is_match]]]).astype(np.int64)
 
 
 @compiled

@@ -1,7 +1,12 @@
 """The errors that a user can mend."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_URL = re.compile(r"[a-z]{3,}:/\S*", re.IGNORECASE)  # one slash, as it stands after being taken for a path
+_LOGIN = re.compile(r"(?i)([a-z]{3}://?)(?:(?!://).)*@")  # to the last @, since a password may hold any character
+_SECRET_FIELD = re.compile(r"([\w-]*(?:pass|pwd|token|key|secret|auth|sig)[\w-]*=)[^&\s]*", re.IGNORECASE)
 
 
 class InputError(ValueError):
@@ -10,6 +15,10 @@ class InputError(ValueError):
 
 class DamagedSourceError(InputError):
     """Part of a source could not be decoded. Raised after every readable frame was delivered."""
+
+
+class LimitError(InputError):
+    """An input is past one of the stated limits."""
 
 
 class JobsFailedError(Exception):
@@ -38,3 +47,14 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 def missing_extra(feature: str, package: str, extra: str) -> InputError:
     return InputError(f"{feature} needs the package {package}. In mottrack's checkout, run: pip install '.[{extra}]'")
+
+
+def system_library_hint(error: BaseException) -> str:
+    """What to do if OpenCV failed to import on a bare server. Nothing for any other error."""
+    is_missing = re.search(r"lib(GL|glib|gthread|SM|X|xcb)\S*\.so", str(error))
+    return " On Debian or Ubuntu, run: apt install libgl1 libglib2.0-0" if is_missing else ""
+
+
+def hide_passwords(text: str) -> str:
+    """The text with the logins and secret fields of its URLs starred out."""
+    return _URL.sub(lambda url: _SECRET_FIELD.sub(r"\1***", url[0]), _LOGIN.sub(r"\1***@", text))

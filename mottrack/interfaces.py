@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mottrack.arrays import Floats, Ints, Vectors
+from mottrack.errors import require
 from mottrack.lifecycle import LifeCycle
 from mottrack.table import State, TrackTable
 from mottrack.types import Detections, Frame
@@ -29,6 +31,7 @@ class Detector(Component):
     # What a detector that reads a stored sequence knows in advance.
     file: Path | None = None
     last_frame: int | None = None
+    busy_frames: Ints | None = None  # in order, those with any detection
     score_limits: tuple[float, float] | None = None
 
     @abstractmethod
@@ -75,6 +78,16 @@ class Propagator(Component):
     def join(self, first: Any, second: Any) -> Any:
         """Append one column of state to another. Override it for columns that are not NumPy arrays."""
         return np.concatenate((first, second))
+
+    def to_array(self, column: Any) -> NDArray[Any]:
+        """A column of state as numbers, for saving a tracker. Override it for columns that are not NumPy arrays."""
+        is_plain = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+        require(is_plain, f"{type(self).__name__} can't be saved: it must override to_array and from_array.")
+        return column
+
+    def from_array(self, name: str, array: NDArray[Any]) -> Any:
+        """The reverse of `to_array`. It raises an `InputError` for an array that does not fit."""
+        return array
 
 
 class Associator(Component):

@@ -5,7 +5,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from mottrack.arrays import Floats, Ints
 from mottrack.compiled import compiled, inlined
+from mottrack.errors import LimitError
 from mottrack.geometry import pair_iou
+from mottrack.limits import MAX_PAIRS, TOO_MANY_PAIRS
 
 _WORD = 32
 _MOST_TO_TRY_ALL = 100_000  # pairs; below this, building a grid costs more than it saves
@@ -104,7 +106,7 @@ def _pairs_by_grid(first: Floats, second: Floats) -> Ints:
     for i in range(len(first)):
         for row in range(queries[i, 1], queries[i, 3] + 1):
             tries += max(0, starts[row * columns + queries[i, 2] + 1] - starts[row * columns + queries[i, 0]])
-    pairs, count = np.empty((min(tries, len(first) * len(second)) + 1, 2), dtype=np.int64), 0
+    pairs, count = np.empty((min(tries, MAX_PAIRS + len(second)) + 1, 2), dtype=np.int64), 0
     for i in range(len(first)):
         for row in range(queries[i, 1], queries[i, 3] + 1):
             for column in range(queries[i, 0], queries[i, 2] + 1):
@@ -114,4 +116,6 @@ def _pairs_by_grid(first: Floats, second: Floats) -> Ints:
                     is_first = (row == max(queries[i, 1], spans[j, 1])) & (column == max(queries[i, 0], spans[j, 0]))
                     pairs[count, 0], pairs[count, 1] = i, j
                     count += is_first & _overlap(first, i, second, j)
+        if count > MAX_PAIRS:
+            raise LimitError(TOO_MANY_PAIRS)
     return pairs[:count]

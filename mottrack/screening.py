@@ -1,15 +1,18 @@
 """Checking a stream's detections before they reach the tracks."""
 
 import logging
+import math
 
 import numpy as np
 
 from mottrack.arrays import Bools, Floats, Ints
 from mottrack.compiled import compiled, inlined
-from mottrack.errors import InputError
+from mottrack.errors import InputError, LimitError
+from mottrack.limits import MAX_DETECTIONS, MAX_PAIRS
+from mottrack.overlaps import overlapping_pairs
 from mottrack.types import Detections
 
-MAX_DETECTIONS = 20_000  # per frame
+_MOST_UNCHECKED = math.isqrt(MAX_PAIRS)  # so few detections can't overlap in too many pairs
 _MAX_COORDINATE = 1e9
 _MIN_SIDE = 1e-6
 _ROUNDS_TO_WARN = 100
@@ -39,10 +42,12 @@ class Screen:
         if not self._changes_all and _all_plain(detections.boxes, detections.scores):
             return detections, None
         if len(detections) > MAX_DETECTIONS:
-            raise InputError(f"A frame has {len(detections):,} detections; the limit is {MAX_DETECTIONS:,}.")
+            raise LimitError(f"A frame has {len(detections):,} detections; the limit is {MAX_DETECTIONS:,}.")
         sound = usable(detections.boxes) & np.isfinite(detections.scores)
         rows = np.flatnonzero(sound & np.isin(detections.classes, self._classes) if self._classes else sound)
         kept = detections[rows]
+        if len(kept) > _MOST_UNCHECKED:
+            overlapping_pairs(kept.boxes, kept.boxes)  # refuses a heap of boxes here, before the tracker changes
         if self._score_range is not None:
             kept.scores = np.interp(kept.scores, self._score_range, (0, 1))
         elif len(kept):
@@ -50,6 +55,15 @@ class Screen:
         kept.scores = kept.scores.clip(0, 1)
         self.dropped += len(detections) - int(sound.sum())
         return kept, rows
+
+    @property
+    def tally(self) -> list[float]:
+        """What it has counted so far, for saving."""
+        return [self.dropped, self._idle_rounds, float(self._lowest), float(self._highest)]
+
+    @tally.setter
+    def tally(self, values: list[float]) -> None:
+        self.dropped, self._idle_rounds, (self._lowest, self._highest) = int(values[0]), int(values[1]), values[2:]
 
     def note_idle(self, scores: Floats, start_score: float) -> None:
         """Record a round of a stream in which no track has been reported yet."""
@@ -86,7 +100,7 @@ def usable(boxes: Floats) -> Bools:
 
 @inlined
 def _all_plain(boxes: Floats, scores: Floats) -> bool:
-    plain = len(boxes) <= MAX_DETECTIONS and len(boxes) == len(scores)
+    plain = len(boxes) <= _MOST_UNCHECKED and len(boxes) == len(scores)
     for row in range(len(boxes) if plain else 0):
         plain &= _is_usable(boxes, row) & (scores[row] >= 0) & (scores[row] <= 1)
     return plain

@@ -4,8 +4,10 @@ They use small generated inputs, and need no test framework.
 """
 
 import copy
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,10 +111,13 @@ def _scene(seed: int = 0) -> Scene:
     return Scene(4, 320, 240, side=44, seed=seed)
 
 
-def _stream(pipeline: Pipeline, seed: int) -> Iterator[tuple[list[int], Floats]]:
+def _stream(pipeline: Pipeline, seed: int, state: Path | None = None) -> Iterator[tuple[list[int], Floats]]:
     """Slow objects, of which the first leaves and the last comes late, and one frame without a detector."""
     scene, tracker = _scene(seed), Tracker(replace(pipeline, fps=RATE))
     for index in range(14):
+        if state and index == 6:
+            tracker.save(state)
+            tracker.restore(state)
         image, boxes = scene.frame(index)
         rows = np.flatnonzero([index < 5, True, True, index > 7])
         looks = np.eye(8)[rows] if pipeline.associator.needs_embeddings else None
@@ -129,6 +134,9 @@ def _check_tracking(pipeline: Pipeline) -> None:
     for (ids, boxes), shared, _ in zip(alone, _stream(pipeline, seed=0), _stream(pipeline, seed=1), strict=True):
         is_same = ids == shared[0] and np.allclose(boxes, shared[1], atol=0.01)
         _hold(is_same, "A component serves many streams, so it must keep nothing of one stream in itself.")
+    with tempfile.TemporaryDirectory() as folder:
+        *_, (ids, boxes) = _stream(pipeline, seed=0, state=Path(folder, "state"))
+    _hold(ids == alone[-1][0] and np.allclose(boxes, alone[-1][1]), "from_array must undo to_array.")
 
 
 def _batch_and_singly(

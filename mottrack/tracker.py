@@ -1,6 +1,8 @@
 """The one tracker loop, for detection-based, pure-tracking and hybrid pipelines."""
 
 import math
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ from mottrack.arrays import Image, Ints, Vectors, unit_length
 from mottrack.errors import InputError, require
 from mottrack.geometry import moved_by
 from mottrack.lifecycle import LifeCycle
+from mottrack.limits import check_frame_size
 from mottrack.pipeline import Observation, Pipeline
 from mottrack.screening import Screen, usable
+from mottrack.state import TrackerState, read_state, write_state
 from mottrack.table import TrackTable
 from mottrack.types import Detections, Frame, Tracks
 
@@ -46,6 +50,28 @@ class Tracker:
 
             self._camera = CameraMotion()
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything that the tracker knows of its stream. An earlier file stays until this one is whole."""
+        counters = {"frames": self._frames, "rounds": self._rounds, "last_id": self._last_id, "time": self._time}
+        camera_frame = self._camera and self._camera.previous
+        state = TrackerState(self._tracks, self._seeds, camera_frame, {**counters, "screen": self._screen.tally})
+        write_state(Path(path), self.pipeline, state)
+
+    def restore(self, path: str | os.PathLike[str]) -> None:
+        """Take up a saved stream. With the same pipeline, the tracks go on exactly as they would have."""
+        state = read_state(Path(path), self.pipeline)
+        self.reset()
+        self._tracks, self._seeds, counters = state.tracks, state.seeds, state.counters
+        self._frames, self._rounds, self._last_id = counters["frames"], counters["rounds"], counters["last_id"]
+        self._time, self._screen.tally = counters["time"], counters["screen"]
+        if self._camera is not None:
+            self._camera.previous = state.camera_frame
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no track at all, be it lost or unconfirmed."""
+        return not (len(self._tracks) or self._seeds)
+
     @property
     def dropped(self) -> int:
         """How many detections were dropped for being NaN, infinite, inverted or without area."""
@@ -64,8 +90,11 @@ class Tracker:
         self._seeds.append((seeds, ids.copy()))
         return ids
 
-    def remove(self, ids: ArrayLike) -> None:
-        """End the tracks with these IDs."""
+    def remove(self, ids: ArrayLike | None = None) -> None:
+        """End the tracks with these IDs, or all. No ID is used again."""
+        if ids is None:
+            self._tracks, self._seeds = TrackTable(), []
+            return
         self._seeds = [(seeds[kept], own[kept]) for seeds, own in self._seeds for kept in [~np.isin(own, ids)]]
         self._tracks.records["ended"] = np.isin(self._tracks.records["id"], ids) & self._tracks.confirmed
         self._renew(_NO_ROWS, _NO_DETECTIONS, None)
@@ -83,6 +112,7 @@ class Tracker:
         if image is not None:
             is_bgr = isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,)
             require(is_bgr and image.size, "image must be a NumPy array of bytes, height x width x 3, in BGR order.")
+            check_frame_size(image.shape[1], image.shape[0], "The image")
         if type(detections) is Detections:
             if self._only_associates:
                 return self._step(float(time), image, detections, None)

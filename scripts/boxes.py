@@ -61,7 +61,8 @@ def load_clips(data: Path, dataset: str) -> list[Clip]:
             StoredDetector(file).for_sequence(sequence.name, sequence.path),
             read_box_file(sequence.path / "gt/gt.txt"),
         )
-        frames = detector.detect([Frame(*moment) for moment in enumerate(sequence.times(None), 1)])
+        length, time_at = sequence.times(None)
+        frames = detector.detect([Frame(index + 1, time_at(index)) for index in range(length)])
         rules = choose_rules({sequence.name: truth})[sequence.name]
         clips.append(Clip(sequence.name, float(sequence.timing()[0]), frames, truth, rules))
     return clips

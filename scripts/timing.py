@@ -3,6 +3,8 @@
 import argparse
 import os
 import platform
+import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -41,3 +43,17 @@ def run_parts(description: str | None, *parts: Callable[[Path], None]) -> None:
     for part in parts:
         if arguments.only in (None, part.__name__):
             part(arguments.data)
+
+
+def run_program(*words: object, cwd: str | None = None) -> tuple[float, int, str]:
+    """A whole command's seconds, its peak memory in MB, and the last line that it printed."""
+    with tempfile.TemporaryFile("w+") as printed:
+        start = time.perf_counter()
+        with subprocess.Popen(list(map(str, words)), cwd=cwd, stdout=printed, stderr=printed) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        printed.seek(0)
+        lines = printed.read().splitlines()
+    if status:
+        raise SystemExit("\n".join(lines))
+    return seconds, usage.ru_maxrss // 1000, "".join(lines[-1:])

@@ -1,11 +1,15 @@
 import os
+import shutil
+import subprocess
 import sys
+import time
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from builders import run_program
 from mottrack.cli.main import main
 from mottrack.config import registry
 
@@ -29,6 +33,25 @@ def data():
     if not folder:
         pytest.skip("MOTTRACK_DATA does not name a folder of benchmark data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def xdotool(monkeypatch):
+    """Starts a virtual screen, and gives a way to work its mouse and keys."""
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+
+    def send(*words):
+        printed = run_program("xdotool", *words, timeout=120)
+        time.sleep(0.3)
+        return printed
+
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"], stdout=subprocess.PIPE
+    ) as screen:
+        monkeypatch.setenv("DISPLAY", f":{int(screen.stdout.readline())}")
+        yield send
+        screen.terminate()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from mottrack import assign
+from mottrack import assign, assignment
 
 
 @settings(max_examples=400)
@@ -33,3 +33,13 @@ def test_nan_is_never_matched():
 def test_malformed_input_is_refused(pairs, gains):
     with pytest.raises(ValueError, match="two indices"):
         assign(pairs, gains)
+
+
+@given(st.integers(0, 999))
+def test_the_sparse_solver_gains_as_much_as_the_dense(seed):
+    rng = np.random.default_rng(seed)
+    table = rng.integers(1, 9, (9, 7)) * (rng.random((9, 7)) < 0.5)
+    pairs = np.argwhere(table)
+    sparse = assignment._sparse_choice(np.column_stack([pairs, table[*pairs.T], pairs[:, 0]]).astype(float))
+    assert table[*sparse.T].sum() == table[*assign(pairs, table[*pairs.T]).T].sum()
+    assert all(len(set(side)) == len(sparse) for side in sparse.T)

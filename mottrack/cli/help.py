@@ -3,9 +3,11 @@
 from mottrack.config.registry import COMPONENT_KINDS, options
 
 COMMANDS = {
-    "track": """Track objects in a video, an image folder, a sequence folder, or a folder of those.
+    "track": """Track objects in a video, an image folder, a dataset, a camera or a stream.
 
   mottrack track walk.mp4
+  mottrack track 0 show=true                                 a webcam; q ends it
+  mottrack track rtsp://cam1/live rtsp://cam2/live duration=3600
   mottrack track source=clips/ output=results render=false
   mottrack track source=MOT17/train pipeline=motion detections=det.txt
   mottrack track fish.mp4 pipeline=siammt seeds=select      or seeds=FILE, seeds=gt

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from mottrack import __version__
 from mottrack.cli.help import COMMANDS, help_text
-from mottrack.errors import InputError, JobsFailedError, unknown
+from mottrack.errors import InputError, JobsFailedError, hide_passwords, system_library_hint, unknown
 
 _SWEEP_FLAGS = ("--multirun", "-m")
 _AFTER_STOP = {
@@ -63,13 +63,17 @@ def execute(arguments: list[str]) -> int:
         return _fail(error, 2)
     except JobsFailedError as error:
         return _fail(error, error.status)
+    except ImportError as error:
+        if not system_library_hint(error):
+            raise
+        return _fail(f"OpenCV can't load: {error}.{system_library_hint(error)}", 2)
     except OSError as error:  # a full disk, a folder that can't be written
         return _fail(error, 2 if isinstance(error, PermissionError | FileNotFoundError | NotADirectoryError) else 1)
     return 0
 
 
 def _fail(message: object, status: int) -> int:
-    print(f"mottrack: {message}", file=sys.stderr)
+    print(hide_passwords(f"mottrack: {message}"), file=sys.stderr)
     return status
 
 

@@ -65,6 +65,7 @@ class Jobs:
 
 def run(main: Callable[[list[str]], int], command: str, words: list[str], is_sweep: bool) -> None:
     require(command in _COMMANDS, f"Sweeps and launchers work with {', '.join(_COMMANDS)}, not with {command}.")
+    require(not any("://" in word for word in words), "Streams can't go to a sweep or a launcher. Track them together.")
     module: Any = import_module(f"mottrack.cli.{command}")
     given = getattr(module, "read_settings", split_arguments)(words)
     settings = {key: text for key, text in given.items() if not key.lstrip("+").startswith("hydra")}

@@ -1,5 +1,7 @@
 """Progress bars and tables."""
 
+import time
+
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
@@ -20,6 +22,25 @@ def progress_bar(is_shown: bool = True) -> Progress:
         redirect_stdout=False,
         disable=not is_shown,
     )
+
+
+class FrameBar:
+    """One sequence's bar, with its frames per second. It is cheap enough to tell of every frame."""
+
+    def __init__(self, progress: Progress, name: str, expected_frames: int | None) -> None:
+        self._progress, self._task = progress, progress.add_task(name, total=expected_frames, note="")
+        self._count, self._start, self._shown_at = 0, time.perf_counter(), 0.0
+
+    def reach(self, count: int) -> None:
+        self._count = count
+        if (now := time.perf_counter()) > self._shown_at + 0.1:
+            self._shown_at = now
+            self._progress.update(self._task, completed=count, note=f"{count / (now - self._start):,.0f} fps")
+
+    def finish(self) -> None:
+        self._shown_at = 0.0
+        self._progress.update(self._task, total=self._count)
+        self.reach(self._count)
 
 
 def print_scores(evaluation: Evaluation) -> None:

@@ -1,31 +1,33 @@
 """mottrack track"""
 
 import logging
-import time
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mottrack.cli.terminal import print_scores, progress_bar
+from mottrack.cli.terminal import FrameBar, print_scores, progress_bar
 from mottrack.config.arguments import exists, join_list, split_arguments, split_list
 from mottrack.config.composition import compose
 from mottrack.config.pipelines import build_pipeline, config_of
 from mottrack.config.stored import as_yaml
 from mottrack.errors import DamagedSourceError, InputError, require
 from mottrack.evaluation.scoring import Evaluation, evaluate_files
-from mottrack.io.files import check_outputs, unused_folder, write_text
+from mottrack.io.files import check_outputs, partial_path, unused_folder, write_text
+from mottrack.io.live import is_live
 from mottrack.io.results import format_rows
 from mottrack.io.sources import Sequence, find_all_sequences, only_named
 from mottrack.io.truth import is_single_object
-from mottrack.runner.outputs import Outputs, output_paths, recording
+from mottrack.runner.outputs import Outputs, output_paths, recording, showing
 from mottrack.runner.run import Run
+from mottrack.runner.streams import together
 
 _log = logging.getLogger("mottrack")
 
 
 def read_settings(words: list[str]) -> dict[str, str]:
-    """Several bare paths, as a shell's wildcard gives them, are all sources."""
-    sources = [word for word in words if exists(word)]
+    """Several bare paths or URLs, as a shell's wildcard gives them, are all sources."""
+    sources = [word for word in words if exists(word) or is_live(word)]
     if len(sources) > 1:
         words = [f"source={join_list(sources)}", *(word for word in words if word not in sources)]
     return split_arguments(words, positional=("source",))
@@ -42,17 +44,14 @@ def run(words: list[str]) -> None:
 
     # Every sequence is checked before the first is tracked.
     pipeline = build_pipeline(config)
-    runs = [Run(pipeline, sequence, config.seeds, with_images=config.render) for sequence in sequences]
-    outputs = [output_paths(folder, r.sequence.name, config.render and r.has_images, config.jsonl) for r in runs]
+    runs = [Run(pipeline, sequence, config.seeds, with_images=config.render or config.show) for sequence in sequences]
+    outputs = {r: output_paths(folder, r.sequence.name, config.render and r.has_images, config.jsonl) for r in runs}
     _check_files(config, runs, outputs)
 
-    damage = []
-    for each, paths in zip(runs, outputs, strict=True):
-        try:
-            _track_sequence(each, paths, config_of(each, config))
-        except DamagedSourceError as error:
-            damage.append(f"{error} {paths['.txt']} covers every frame that could be read.")
-    written = " and ".join(str(path) for suffix, path in outputs[0].items() if suffix != ".yaml")
+    # Files go one after another, but live sources can't wait for their turn.
+    groups = [runs] if any(each.live for each in sequences) else [[each] for each in runs]
+    damage = [message for group in groups for message in _track(group, outputs, config)]
+    written = " and ".join(str(path) for suffix, path in outputs[runs[0]].items() if suffix != ".yaml")
     print(f"Wrote {written if len(runs) == 1 else f'{len(runs)} results to {folder}'}")
     if damage:
         raise DamagedSourceError(" ".join(damage))
@@ -63,7 +62,8 @@ def split(settings: dict[str, str]) -> list[dict[str, str]]:
     """A job per sequence, for a launcher."""
     config = compose("track", settings)
     sequences, folder = _sequences(config), Path(config.output).expanduser()
-    require(config.seeds != "select", "seeds=select needs a window, so it can't go to a launcher.")
+    is_attended = config.show or config.seeds == "select" or any(each.live for each in sequences)
+    require(not is_attended, "Windows and cameras can't go to a sweep or a launcher.")
     for given in (config.seeds, config.detector.get("file")):
         is_one_file = given and Path(given).expanduser().is_file()
         has_own = is_one_file and all((each.path / "det" / Path(given).name).is_file() for each in sequences)
@@ -81,7 +81,8 @@ def merge(settings: dict[str, str]) -> Evaluation | None:
 
 def _sequences(config: Any) -> list[Sequence]:
     if config.source is not None:
-        return only_named(find_all_sequences(split_list(config.source)), config.sequences)
+        sequences = find_all_sequences(split_list(config.source), config.duration, config.reconnect)
+        return only_named(sequences, config.sequences)
     file = Path(config.detector.get("file", "")).expanduser()
     require(file.is_file(), "Give a source, as in: mottrack track walk.mp4")
     return [Sequence(file.stem, file)]  # a file of detections can stand alone
@@ -92,36 +93,56 @@ def _require_own_boxes(sequences: list[Any], has_own: bool) -> None:
     require(len(sequences) == 1 or has_own, f"One file of boxes can't serve {len(sequences)} sequences. {mend}")
 
 
-def _check_files(config: Any, runs: list[Run], outputs: list[Outputs]) -> None:
+def _check_files(config: Any, runs: list[Run], outputs: dict[Run, Outputs]) -> None:
     """Refuse outputs that would replace something, and then keep any seeds that were drawn."""
     stored = [file for each in runs if each.detector and (file := each.detector.file)]
     stored += [each.seeds.rows.path for each in runs if each.seeds and config.seeds != "select"]
     _require_own_boxes(runs, len({file.resolve() for file in stored}) == len(stored))
     inputs = [*stored, *(file for each in runs for file in each.sequence.files)]
-    drawn = [paths[".txt"].with_suffix(".seeds.csv") for paths in outputs if config.seeds == "select"]
-    check_outputs([*drawn, *(path for paths in outputs for path in paths.values())], inputs, config.overwrite)
+    drawn = [paths[".txt"].with_suffix(".seeds.csv") for paths in outputs.values() if config.seeds == "select"]
+    written = [path for paths in outputs.values() for path in paths.values()]
+    # What a stopped run recorded of a live source can't be made again.
+    recorded = [partial_path(path) for each in runs if each.sequence.live for path in outputs[each].values()]
+    check_outputs([*drawn, *written, *recorded], inputs, config.overwrite)
     for each, path in zip(runs, drawn, strict=False):
         assert each.seeds is not None
         rows = each.seeds.rows = replace(each.seeds.rows, path=path)
         write_text(path, format_rows(rows.frames, rows.ids, rows.boxes(), rows.column(7, 1), None))
 
 
-def _track_sequence(run: Run, outputs: Outputs, config: str) -> None:
-    with progress_bar() as progress, recording(run, outputs, config) as write:
-        bar = progress.add_task(run.sequence.name, total=run.expected_frames, note="")
-        start = shown = time.perf_counter()
-        count = 0
+def _track(runs: list[Run], outputs: dict[Run, Outputs], config: Any) -> list[str]:
+    """Track the runs side by side, and return what there is to say of damaged sources."""
+    damage: list[str] = []
 
-        def show(**changes: Any) -> None:
-            progress.update(bar, completed=count, note=f"{count / (time.perf_counter() - start):,.0f} fps", **changes)
+    def end(run: Run, error: InputError | None) -> None:
+        bars[run].finish()
+        try:
+            with stacks[run]:
+                if error:
+                    raise error
+        except DamagedSourceError:
+            damage.append(f"{error} {outputs[run]['.txt']} covers every frame that could be read.")
+        except InputError:
+            if len(runs) == 1:
+                raise
+            damage.append(f"{error} {run.sequence.name} is unfinished.")
+        _explain(run)
 
-        for frame, tracks in run:
-            write(frame, tracks)
-            count = frame.number
-            if (now := time.perf_counter()) > shown + 0.1:
-                shown = now
-                show()
-        show(total=count)
+    with ExitStack() as everything:
+        stacks = {run: everything.enter_context(ExitStack()) for run in runs}
+        sinks = {run: [stacks[run].enter_context(showing(run))] if config.show else [] for run in runs}
+        for run in runs:
+            sinks[run].append(stacks[run].enter_context(recording(run, outputs[run], config_of(run, config))))
+        progress = everything.enter_context(progress_bar())
+        bars = {run: FrameBar(progress, run.sequence.name, run.expected_frames) for run in runs}
+        for run, frame, tracks in everything.enter_context(closing(together(runs, end))):
+            for sink in sinks[run]:
+                sink(frame, tracks)
+            bars[run].reach(frame.number)
+    return damage
+
+
+def _explain(run: Run) -> None:
     if run.tracker.dropped:
         _log.warning("Dropped %d detections that were NaN, infinite, inverted or without area.", run.tracker.dropped)
     if explanation := run.tracker.explain_no_tracks():

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mottrack.cli.terminal import progress_bar
-from mottrack.config.arguments import split_arguments, split_pipeline, split_words
-from mottrack.config.composition import build, compose, differences, literal, to_object
+from mottrack.config.arguments import literal, split_arguments, split_pipeline, split_words
+from mottrack.config.composition import build, compose, differences, to_object
 from mottrack.config.pipelines import build_pipeline
 from mottrack.config.stored import as_yaml
 from mottrack.errors import require

@@ -63,6 +63,11 @@ def unquoted(text: str) -> str:
     return text[1:-1] if is_quoted else text
 
 
+def literal(text: str | Path) -> str:
+    """Text that OmegaConf will not take for an interpolation."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", str(text))
+
+
 def exists(word: str) -> bool:
     try:
         return Path(word).exists()

@@ -1,7 +1,6 @@
 """Composing a command's config from presets and overrides, and building its components."""
 
 import dataclasses
-import re
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from mottrack.config.arguments import split_list, unquoted
+from mottrack.config.arguments import literal, split_list, unquoted
 from mottrack.config.registry import CONFIG_FOLDER, KINDS, options, selected
 from mottrack.config.schemas import register_schemas
 from mottrack.config.source import NAME_KEY, EntryPointSource
@@ -97,11 +96,6 @@ def _parse_value(config: DictConfig, key: str, text: str) -> Any:
     if OmegaConf.is_list(OmegaConf.select(config, key)):
         return [] if text == "null" else [literal(item) for item in split_list(text)]
     return None if text == "null" else literal(unquoted(text))
-
-
-def literal(text: str | Path) -> str:
-    """Text that OmegaConf will not take for an interpolation."""
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", str(text))
 
 
 def set_value(config: DictConfig, key: str, value: Any) -> None:

@@ -15,8 +15,8 @@ from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
 from omegaconf.errors import OmegaConfBaseException
 
-from mottrack.config.arguments import exists, split_list
-from mottrack.config.composition import config_loader, is_literal, literal, parse_override
+from mottrack.config.arguments import exists, literal, split_list
+from mottrack.config.composition import config_loader, is_literal, parse_override
 from mottrack.errors import InputError, missing_extra, require, unknown
 
 MAX_SWEEP = 10_000

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mottrack.config.composition import build, literal
+from mottrack.config.arguments import literal
+from mottrack.config.composition import build
 from mottrack.config.registry import COMPONENT_KINDS
 from mottrack.config.stored import as_yaml
 from mottrack.errors import require, unknown
@@ -63,8 +64,10 @@ def with_absolute_weights(config: Any) -> Any:
 def config_of(run: Run, config: Any) -> str:
     """The config of this one sequence, to be saved beside its results."""
     saved = with_absolute_weights(config)
-    saved.source = literal(run.sequence.path.absolute()) if config.source else None
-    saved.sequences, saved.output, saved.overwrite = [], None, False
+    live = run.sequence.live
+    saved.source = config.source and literal(live.address_to_save if live else run.sequence.path.absolute())
+    saved.sequences, saved.output, saved.overwrite, saved.show = [], None, False, False
+    saved.duration = config.duration if live else None
     if run.seeds and config.seeds not in FROM_TRUTH:
         saved.seeds = literal(run.seeds.rows.path.absolute())
     if run.detector and run.detector.file and "file" in saved.detector:

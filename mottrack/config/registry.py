@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from mottrack.errors import InputError, require
+from mottrack.errors import InputError, require, system_library_hint
 
 COMPONENT_KINDS = ("detector", "embedder", "propagator", "associator")
 KINDS = (*COMPONENT_KINDS, "model")
@@ -62,7 +62,7 @@ def selected(kind: str, name: str) -> Iterator[EntryPoint]:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())}{system_library_hint(error)}"
         raise InputError(f"{kind}={name} of {distribution_of(entry)} failed to load: {cause}") from error
 
 

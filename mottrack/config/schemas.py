@@ -20,6 +20,9 @@ class TrackConfig:
     overwrite: bool = MISSING
     render: bool = MISSING
     jsonl: bool = MISSING
+    show: bool = MISSING
+    duration: float | None = MISSING
+    reconnect: float = MISSING
     device: str = MISSING
     precision: str = MISSING
     runtime: str = MISSING

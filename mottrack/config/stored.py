@@ -9,15 +9,15 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from mottrack.config.arguments import exists
+from mottrack.config.arguments import exists, literal
 from mottrack.config.registry import COMPONENT_KINDS, CONFIG_FOLDER, KINDS, registered, selected, variants
 from mottrack.config.source import NAME_KEY
-from mottrack.errors import InputError, require
+from mottrack.errors import InputError, hide_passwords, require
 from mottrack.io.files import read_text
 
 FORMAT_VERSION = 1
 # These say what to track and where to, so they are no part of a pipeline.
-RUN_SETTINGS = ("source", "sequences", "output", "overwrite", "render", "jsonl")
+RUN_SETTINGS = ("source", "sequences", "output", "overwrite", "render", "jsonl", "show", "duration", "reconnect")
 
 
 @dataclass
@@ -44,6 +44,9 @@ def read_saved(path: Path, command: str) -> Layer:
 
 def as_yaml(command: str, config: DictConfig) -> str:
     """The config as a file that `config=` runs again."""
+    if "://" in (config.get("source") or ""):
+        config = config.copy()
+        config.source = literal(hide_passwords(config.source))
     return f"command: {command}\nformat_version: {FORMAT_VERSION}\n{OmegaConf.to_yaml(config)}"
 
 

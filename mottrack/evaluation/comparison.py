@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from mottrack.arrays import Bools, Floats, Ints
-from mottrack.assignment import settle
+from mottrack.assignment import assign, settle
 from mottrack.compiled import compiled
+from mottrack.limits import MAX_PAIRS
 from mottrack.overlaps import pairs_with_ious
 
 EPSILON = float(np.finfo(float).eps)
@@ -111,9 +112,13 @@ class Comparison:
         span = slice(self.pair_starts[frame], self.pair_starts[frame + 1])
         (top, bottom), (left, right) = self.truth.starts[frame : frame + 2], self.found.starts[frame : frame + 2]
         rows, columns = self.pairs[span, 0] - top, self.pairs[span, 1] - left
-        costs, partner = np.zeros((bottom - top, right - left)), np.full(bottom - top, -1)
-        costs[rows, columns] = -gains[span]
-        matched_rows, matched_columns = linear_sum_assignment(costs)
+        partner = np.full(bottom - top, -1)
+        if (bottom - top) * (right - left) > MAX_PAIRS:  # too large a matrix; ties may then break otherwise
+            matched_rows, matched_columns = assign(np.column_stack([rows, columns]), gains[span]).T
+        else:
+            costs = np.zeros((bottom - top, right - left))
+            costs[rows, columns] = -gains[span]
+            matched_rows, matched_columns = linear_sum_assignment(costs)
         partner[matched_rows] = matched_columns
         chosen[span] = (partner[rows] == columns) & (gains[span] > 0)
 

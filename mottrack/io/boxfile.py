@@ -9,9 +9,7 @@ import numpy as np
 from mottrack.arrays import Floats, Ints, Mask
 from mottrack.errors import InputError
 from mottrack.io.numbers import read_numbers
-
-MAX_FRAME = 10**9
-MAX_ID = 2**53  # beyond it, doubles can't tell neighbouring integers apart
+from mottrack.limits import MAX_FRAME, MAX_ID
 
 _LAYOUT = "frame, id, left, top, width, height"
 _COLUMN_NAMES = (

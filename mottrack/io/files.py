@@ -84,20 +84,21 @@ class LineWriter:
 
 def unused_folder(parent: Path, name: str) -> Path:
     """The first of parent/name, parent/name-2, ... that does not exist."""
-    return next(folder for folder in _numbered(parent, name) if not folder.exists())
+    return next(folder for folder in map(parent.joinpath, numbered(name)) if not folder.exists())
 
 
 def set_aside(paths: list[Path], parent: Path, name: str) -> None:
     """Move those of the files that exist into parent/name, or parent/name-2 if that has their like, and so on."""
     if found := [path for path in paths if path.exists()]:
-        folder = next(each for each in _numbered(parent, name) if not any((each / p.name).exists() for p in paths))
+        folders = map(parent.joinpath, numbered(name))
+        folder = next(each for each in folders if not any((each / p.name).exists() for p in paths))
         folder.mkdir(parents=True, exist_ok=True)
         for path in found:
             path.replace(folder / path.name)
 
 
-def _numbered(parent: Path, name: str) -> Iterator[Path]:
-    return (parent / (f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
+def numbered(name: str) -> Iterator[str]:
+    return (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
 
 
 def check_outputs(paths: list[Path], inputs: list[Path], overwrite: bool) -> None:

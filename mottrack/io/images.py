@@ -1,19 +1,24 @@
 """Still images."""
 
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
 import cv2
 import numpy as np
+from PIL import Image as Pillow
 
 from mottrack.arrays import Floats, Image
-from mottrack.errors import InputError
+from mottrack.errors import InputError, LimitError
+from mottrack.limits import MAX_PIXELS, check_frame_size
 
 PADDING_GREY = 114
 
 
 def read_image(path: Path) -> Image:
     """Decode an image as 8-bit BGR, turned upright by its EXIF orientation."""
+    _check_size(path)
     try:
         # Through NumPy, because imread can't open non-ASCII paths on Windows.
         image = cv2.imdecode(np.fromfile(path, dtype=np.uint8), cv2.IMREAD_COLOR)
@@ -24,6 +29,15 @@ def read_image(path: Path) -> Image:
     if image is None:
         raise InputError(f"{path} is not a readable image.")
     return cast(Image, image)
+
+
+def _check_size(path: Path) -> None:
+    """By the header, since a small file can hold a vast picture."""
+    try:
+        with suppress(OSError), warnings.catch_warnings(action="ignore"), Pillow.open(path) as header:
+            check_frame_size(*header.size, path)
+    except Pillow.DecompressionBombError:
+        raise LimitError(f"{path} is far past the limit for a frame, which is {MAX_PIXELS:,} pixels.") from None
 
 
 def as_jpeg(image: Image, quality: int = 95) -> bytes:

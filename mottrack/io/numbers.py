@@ -26,7 +26,7 @@ def read_numbers(
     first = next((place for place, index in enumerate(kept) if _STARTS_WITH_NUMBER.match(lines[index])), len(kept))
     for index in kept[:first]:
         line = lines[index].strip()
-        cells = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line)
+        cells = re.split(r"[,;]\t?|\t" if re.search(r"[,;\t]", line) else r"\s+", line)
         is_damaged_row = sum(bool(_STARTS_WITH_NUMBER.match(cell)) for cell in cells) >= 3
         if is_damaged_row or first == len(kept) and len(cells) < 4:
             raise InputError(f"{path}, line {index + 1}: expected numbers ({layout}), found {line[:60]!r}.")

@@ -11,7 +11,6 @@ import numpy as np
 from mottrack.arrays import Floats, Image
 from mottrack.io.render import colour_of
 from mottrack.io.results import format_rows
-from mottrack.io.video import VideoWriter
 
 RATE = 30
 
@@ -47,6 +46,8 @@ class Scene:
 
     def save(self, folder: Path, frames: int) -> None:
         """Write the scene as a sequence folder."""
+        from mottrack.io.video import VideoWriter  # drawing alone needs no PyAV
+
         (folder / "gt").mkdir(parents=True)
         writer, rows = VideoWriter(folder / "video.mp4", Fraction(RATE)), []
         for index in range(frames):

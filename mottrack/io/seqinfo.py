@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mottrack.errors import InputError, require
-from mottrack.io.boxfile import MAX_FRAME
 from mottrack.io.files import read_text
+from mottrack.limits import MAX_FRAME
 
 
 class SequenceInfo(NamedTuple):

@@ -2,16 +2,16 @@
 
 import itertools
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
 from mottrack.arrays import Image
-from mottrack.errors import DamagedSourceError, InputError, require, unknown
-from mottrack.io.files import visible_entries
+from mottrack.errors import DamagedSourceError, InputError, LimitError, require, unknown
+from mottrack.io.files import numbered, visible_entries
+from mottrack.io.live import LiveSource, is_live
 from mottrack.io.seqinfo import read_sequence_info
 from mottrack.io.truth import TRUTH_FILES, find_truth
 
@@ -33,10 +33,11 @@ class Sequence:
     images: list[Path] = field(default_factory=list, repr=False)
     stated_rate: Fraction | None = None  # from seqinfo.ini or the user; overrides a video's own timing
     stated_length: int | None = None
+    live: LiveSource | None = None  # a camera or a stream, which gives its frames through `poll`
 
     @property
     def has_pixels(self) -> bool:
-        return bool(self.video or self.images)
+        return bool(self.video or self.images or self.live)
 
     @property
     def files(self) -> list[Path]:
@@ -45,10 +46,12 @@ class Sequence:
 
     @property
     def ground_truth(self) -> Path | None:
-        return find_truth(self.path) if self.path.is_dir() else None
+        return find_truth(self.path) if not self.live and self.path.is_dir() else None
 
     def timing(self) -> tuple[Fraction, int | None]:
         """The frame rate, and the number of frames as far as it is known without decoding."""
+        if self.live is not None:
+            return self.live.rate, None
         if self.video is None:
             return self.stated_rate or DEFAULT_RATE, len(self.images) or self.stated_length
         from mottrack.io.video import VideoReader
@@ -56,17 +59,23 @@ class Sequence:
         reader = VideoReader(self.video)
         return self.stated_rate or reader.rate, reader.expected_frames or None
 
-    def times(self, last_frame: int | None) -> Iterable[float]:
-        """Each frame's time, without opening any pixels. `last_frame` serves where the length is unknown."""
+    def times(self, last_frame: int | None) -> tuple[int, Callable[[int], float]]:
+        """The number of frames, and the time at each index, without opening any pixels.
+
+        `last_frame` serves where the length is unknown.
+        """
         if self.video is not None and not (self.stated_rate and self.stated_length):
             from mottrack.io.video import VideoReader
 
             stamps = VideoReader(self.video).timestamps()
             if self.stated_rate is None:
-                return stamps
+                return len(stamps), stamps.__getitem__
             last_frame = len(stamps)
         rate = float(self.stated_rate or DEFAULT_RATE)
-        return (index / rate for index in range(len(self.images) or self.stated_length or last_frame or 0))
+        return len(self.images) or self.stated_length or last_frame or 0, lambda index: index / rate
+
+    def first_image(self) -> Image:
+        return self.live.first_image() if self.live else next(self.read())[2]
 
     def read(self) -> Iterator[tuple[int, float, Image]]:
         """Yield (number from 1, seconds, image); then raise `DamagedSourceError` if frames were lost."""
@@ -82,6 +91,8 @@ class Sequence:
         for index, path in enumerate(self.images):
             try:
                 yield index + 1, index / float(self.stated_rate or DEFAULT_RATE), read_image(path)
+            except LimitError:
+                raise
             except InputError:
                 unreadable.append(path)
         require(len(unreadable) < len(self.images), f"{self.path} has no readable image.")
@@ -111,11 +122,9 @@ def only_named(sequences: list[Sequence], names: Iterable[str]) -> list[Sequence
 
 def find_sequences(source: Path) -> list[Sequence]:
     """Resolve a video, an image folder, a sequence folder, or a folder of sequences and videos."""
-    if not source.exists():
-        # A URL is never repeated, since it may hold a password.
-        is_live = re.match(r"\d+$|[a-z]{3,}:/", source.as_posix())
-        live = "Cameras and streams are not sources. Record a file, or pass frames to tracker.update in Python."
-        raise InputError(live if is_live else f"{source} does not exist.")
+    require(
+        source.exists(), "This takes files, not streams." if ":/" in str(source)[2:] else f"{source} does not exist."
+    )
     if source.is_file():
         return [Sequence(source.stem, source, video=source)]
     if _is_sequence(source):
@@ -134,8 +143,19 @@ def find_sequences(source: Path) -> list[Sequence]:
     return _with_distinct_names(sequences)
 
 
-def find_all_sequences(sources: Iterable[str | os.PathLike[str]]) -> list[Sequence]:
-    sequences = [sequence for source in sources for sequence in find_sequences(Path(source).expanduser())]
+def find_all_sequences(
+    sources: Iterable[str | os.PathLike[str]], duration: float | None = None, patience: float = 0
+) -> list[Sequence]:
+    """Files and folders, and also cameras and streams. `duration` and `patience` are theirs."""
+    sequences: list[Sequence] = []
+    for source in sources:
+        if not isinstance(source, str) or not is_live(source) or source.isdecimal() and Path(source).exists():
+            sequences += find_sequences(Path(source).expanduser())
+            continue
+        live, taken = LiveSource(source, duration, patience), {sequence.name for sequence in sequences}
+        name = next(name for name in numbered(live.name) if name not in taken)  # one recorder serves many cameras
+        sequences.append(Sequence(name, Path(name), live=live))
+    require(duration is None or any(each.live for each in sequences), "duration= is for cameras and streams.")
     require(sequences, "The list of sources is empty.")
     return _with_distinct_names(sequences)
 

@@ -7,6 +7,7 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.interfaces import Detector
 from mottrack.io.boxfile import read_box_file
+from mottrack.limits import MAX_DETECTIONS
 from mottrack.types import Detections, Frame
 
 _FIRST_EMBEDDING_COLUMN = 10
@@ -47,6 +48,10 @@ class _FileDetector(Detector):
             self._scores = np.ones(len(rows))
         self._classes, self._embeddings = rows.classes(), rows.values[:, _FIRST_EMBEDDING_COLUMN:]
         self.gives_classes, self.gives_embeddings = self._classes is not None, self._embeddings.shape[1] > 1
+        is_past_limit = self._frames[MAX_DETECTIONS:] == self._frames[:-MAX_DETECTIONS]
+        crowded = f"this frame has over {MAX_DETECTIONS:,} detections, which is the limit."
+        rows[np.arange(MAX_DETECTIONS, len(rows))].refuse(is_past_limit, crowded)
+        self.busy_frames = self._frames
         self.last_frame = int(self._frames.max(initial=0))
         finite = self._scores[np.isfinite(self._scores)]
         self.score_limits = (float(finite.min()), float(finite.max())) if len(finite) else None

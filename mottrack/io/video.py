@@ -1,4 +1,4 @@
-"""Decoding and encoding video with PyAV. No other module imports it."""
+"""Decoding and encoding video with PyAV."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -11,11 +11,13 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from mottrack.arrays import Image
-from mottrack.errors import DamagedSourceError, InputError
+from mottrack.errors import DamagedSourceError, InputError, require
+from mottrack.limits import check_frame_size
 
 # Formats that FFmpeg presents as video although they hold text.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 _MAX_OVERHEAD = 1024  # bytes of a container's own between two packets
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class VideoReader:
@@ -24,9 +26,7 @@ class VideoReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._open() as container:
-            stream = container.streams.video[0]
-            self.rate = Fraction(stream.guessed_rate or stream.average_rate or 30)
-            self.expected_frames = max(stream.frames, 0) or round((container.duration or 0) / av.time_base * self.rate)
+            self.rate, self.expected_frames = timing_of(container)
 
     def _open(self) -> av.container.InputContainer:
         try:
@@ -35,11 +35,7 @@ class VideoReader:
         except (av.FFmpegError, OSError) as error:
             cause = "the file is empty" if self.path.stat().st_size == 0 else error.strerror
             raise InputError(f"Cannot open {self.path} as a video: {cause}.") from None
-        videos = container.streams.video
-        is_cover = bool(videos) and av.stream.Disposition.attached_pic in videos[0].disposition
-        if not videos or is_cover or container.format.name in _TEXT_FORMATS:
-            container.close()
-            raise InputError(f"{self.path} has no video stream.")
+        check_video(container, self.path)
         return container
 
     def timestamps(self) -> list[float]:
@@ -53,38 +49,70 @@ class VideoReader:
             return [float((tick - ticks[0]) * stream.time_base) for tick in ticks]
 
     def __iter__(self) -> Iterator[tuple[float, Image]]:
-        """Yield every decodable frame, then raise `DamagedSourceError` if any part was lost."""
-        count, seconds, start = 0, -1.0, None
-        damage: list[float] = []
         reformatter = VideoReformatter()
         with self._open() as container:
-            for frame in _decode(container, self.expected_frames):
-                if frame is None or frame.is_corrupt:
-                    damage = [*damage[:1], max(seconds, 0.0)]
-                if frame is None:
-                    continue
-                if start is None:
-                    start = frame.time or 0.0
-                stamp = -1.0 if frame.time is None else frame.time - start
-                # Time must advance, also where stamps are missing or out of order.
-                seconds = 0.0 if count == 0 else stamp if stamp > seconds else seconds + 1 / float(self.rate)
-                image = reformatter.reformat(frame, format="bgr24").to_ndarray()
-                yield seconds, cast(Image, np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90))))
-                count += 1
-            promised = _promised_seconds(container)
-        if count == 0:
-            raise InputError(f"{self.path} has no decodable frame.")
-        # Rates vary and a last frame may be held, so only a clear shortfall counts as truncation.
-        if promised - seconds > max(0.5, 3 * seconds / count) and count < self.expected_frames - 1:
-            raise DamagedSourceError(f"{self.path} is cut short: it ends at {seconds:.1f} s of {promised:.1f} s.")
-        if damage:
-            raise DamagedSourceError(
-                f"{self.path} is damaged between {damage[0]:.1f} s and {damage[-1]:.1f} s: "
-                "frames there are lost or distorted."
-            )
+            for seconds, frame in timed_frames(container, self.path):
+                yield seconds, to_image(frame, reformatter, self.path)
 
 
-def _decode(container: av.container.InputContainer, expected_frames: int) -> Iterator[av.VideoFrame | None]:
+def timing_of(container: av.container.InputContainer) -> tuple[Fraction, int]:
+    """The frame rate, and the number of frames that the container claims; 0 if it claims none."""
+    stream = container.streams.video[0]
+    rate = Fraction(stream.guessed_rate or stream.average_rate or 30)
+    return rate, max(stream.frames, 0) or round((container.duration or 0) / av.time_base * rate)
+
+
+def check_video(container: av.container.InputContainer, name: object) -> None:
+    """Close and refuse a container that has no video, or too large a one."""
+    try:
+        videos = container.streams.video
+        is_cover = bool(videos) and av.stream.Disposition.attached_pic in videos[0].disposition
+        require(videos and not is_cover and container.format.name not in _TEXT_FORMATS, f"{name} has no video stream.")
+        require(videos[0].codec_context is not None, f"{name} has video in a codec that can't be decoded.")
+        check_frame_size(videos[0].width, videos[0].height, name)
+    except InputError:
+        container.close()
+        raise
+
+
+def to_image(frame: av.VideoFrame, reformatter: VideoReformatter, name: object) -> Image:
+    check_frame_size(frame.width, frame.height, name)
+    image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+    if turns := round(frame.rotation / 90) % 4:
+        return cast(Image, cv2.rotate(image, _TURNS[turns]))
+    return cast(Image, np.ascontiguousarray(image))
+
+
+def timed_frames(container: av.container.InputContainer, name: object) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Yield every decodable frame with its time, then raise `DamagedSourceError` if any part was lost."""
+    (rate, expected_frames), count, seconds, start = timing_of(container), 0, -1.0, None
+    damage: list[float] = []
+    for frame in decode(container, expected_frames, name):
+        if frame is None or frame.is_corrupt:
+            damage = [*damage[:1], max(seconds, 0.0)]
+        if frame is None:
+            continue
+        if start is None:
+            start = frame.time or 0.0
+        stamp = -1.0 if frame.time is None else frame.time - start
+        # Time must advance, also where stamps are missing or out of order.
+        seconds = 0.0 if count == 0 else stamp if stamp > seconds else seconds + 1 / float(rate)
+        yield seconds, frame
+        count += 1
+    require(count, f"{name} has no decodable frame.")
+    # Rates vary and a last frame may be held, so only a clear shortfall counts as truncation.
+    if (promised := _promised_seconds(container)) - seconds > max(
+        0.5, 3 * seconds / count
+    ) and count < expected_frames - 1:
+        raise DamagedSourceError(f"{name} is cut short: it ends at {seconds:.1f} s of {promised:.1f} s.")
+    if damage:
+        span = f"between {damage[0]:.1f} s and {damage[-1]:.1f} s"
+        raise DamagedSourceError(f"{name} is damaged {span}: frames there are lost or distorted.")
+
+
+def decode(
+    container: av.container.InputContainer, expected_frames: int, name: object
+) -> Iterator[av.VideoFrame | None]:
     """Yield frames, and None for each place that can't be read."""
     stream = container.streams.video[0]
     stream.codec_context.thread_count = 1  # with threads, of frames or of slices, FFmpeg swallows errors
@@ -109,7 +137,7 @@ def _decode(container: av.container.InputContainer, expected_frames: int) -> Ite
         yield None
         yield from stream.decode(None)
     if has_skipped and count < expected_frames:
-        raise DamagedSourceError(f"{container.name} is damaged: {expected_frames - count} frames seem to be lost.")
+        raise DamagedSourceError(f"{name} is damaged: {expected_frames - count} frames seem to be lost.")
 
 
 def _promised_seconds(container: av.container.InputContainer) -> float:
@@ -132,7 +160,9 @@ class VideoWriter:
     _TICKS_PER_FRAME = 1000  # keeps both an exact constant rate and variable timestamps
 
     def __init__(self, path: Path, rate: Fraction) -> None:
-        self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
+        # Fragments of a second each play even after a kill. Closing makes them one ordinary MP4.
+        options = {"movflags": "+hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
+        self._container = av.open(str(path.absolute()), "w", format="mp4", options=options)
         self._stream = self._container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "25"})
         self._stream.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = self._tick = 1 / (rate * self._TICKS_PER_FRAME)

@@ -19,7 +19,7 @@ class CameraMotion:
     """Holds one stream's previous frame."""
 
     def __init__(self) -> None:
-        self._previous: Any = None
+        self.previous: Any = None  # small and grey
 
     def estimate(self, image: Image, objects: Floats) -> Floats | None:
         """The 2 x 3 similarity from the previous frame to this one; None at a cut, in the dark, or if still.
@@ -28,8 +28,8 @@ class CameraMotion:
         """
         zoom = min(1.0, _SIDE / max(image.shape[:2]))
         width, height = (max(1, round(side * zoom)) for side in image.shape[1::-1])
-        previous, current = self._previous, cv2.cvtColor(resize(image, width, height), cv2.COLOR_BGR2GRAY)
-        self._previous = current
+        previous, current = self.previous, cv2.cvtColor(resize(image, width, height), cv2.COLOR_BGR2GRAY)
+        self.previous = current
         if previous is None or previous.shape != current.shape:
             return None
         across, down = ((np.arange(count) + 0.5) / count for count in _POINTS)

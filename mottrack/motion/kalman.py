@@ -62,6 +62,10 @@ class KalmanPropagator(Propagator):
     def correct(self, tracks: TrackTable, features: Any) -> None:
         _correct(tracks.state["moments"], tracks.records, tracks.boxes, self._settings)
 
+    def from_array(self, name: str, array: Floats) -> Floats:
+        require(array.shape[1:] == (_COLUMNS,) and array.dtype == np.float64, "its Kalman moments have another shape.")
+        return array
+
     def follow_camera(self, tracks: TrackTable, affine: Floats) -> None:
         moments, linear = tracks.state["moments"], affine[:, :2]
         for start in (_VALUE, _RATE):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from mottrack.errors import DamagedSourceError
+from mottrack.errors import DamagedSourceError, require
 from mottrack.io.files import LineWriter, written_whole
 from mottrack.io.results import format_json_line, format_rows
 from mottrack.runner.run import Run
@@ -76,3 +76,23 @@ def _rendering(stack: ExitStack, run: Run, path: Path) -> Sink:
     renderer, writer = Renderer(run.pipeline.class_names), stack.enter_context(closing(VideoWriter(path, run.rate)))
     background = stack.enter_context(closing(Background(depth=4)))
     return lambda frame, tracks: background.submit(lambda: writer.write(frame.time, renderer.drawn(frame, tracks)))
+
+
+@contextmanager
+def showing(run: Run) -> Iterator[Sink]:
+    """Yield a function that shows each frame in a window. Closing that ends a live source, and stops any other."""
+    from mottrack.io.render import Renderer
+    from mottrack.io.window import Window
+
+    def show(frame: Frame, tracks: Tracks) -> None:
+        if not window.is_closed:
+            window.show(lambda: renderer.drawn(frame, tracks))
+        elif run.sequence.live:
+            run.sequence.live.close()
+        else:
+            raise KeyboardInterrupt
+
+    require(run.has_images, f"{run.sequence.path} has no images or video to show.")
+    with closing(Window(run.sequence.name)) as window:
+        renderer = Renderer(run.pipeline.class_names)
+        yield show

@@ -19,12 +19,11 @@ FROM_TRUTH = ("gt", "restart")
 def load_seeds(setting: str, sequence: Sequence) -> "Seeds":
     """The seeds that `seeds=` names for one sequence: gt, restart, select, a file, or a folder of NAME.txt."""
     if setting == "select":
-        from mottrack.io.select import select_boxes
+        from mottrack.io.window import select_boxes
 
-        number, _, image = next(sequence.read())
-        boxes = select_boxes(image)
+        boxes = select_boxes(sequence.first_image())
         ids = np.arange(len(boxes)) + 1
-        values = np.column_stack([np.full(len(boxes), number), ids, boxes[:, :2] + 1, boxes[:, 2:] - boxes[:, :2]])
+        values = np.column_stack([np.ones(len(boxes)), ids, boxes[:, :2] + 1, boxes[:, 2:] - boxes[:, :2]])
         return Seeds(BoxFile(Path(setting), values, ids), sequence)
     if setting in FROM_TRUTH:
         if sequence.ground_truth is None:
@@ -49,19 +48,20 @@ class Seeds:
         boxes = rows.boxes()
         rows.refuse((boxes[:, 2:] <= boxes[:, :2]).any(axis=1), "the box has no width or no height.")
         if sequence.has_pixels and not is_truth:  # ground truth may well begin outside the picture
-            height, width = next(sequence.read())[2].shape[:2]
+            height, width = sequence.first_image().shape[:2]
             outside = (boxes[:, 2:] <= 0).any(axis=1) | (boxes[:, :2] >= [width, height]).any(axis=1)
             rows.refuse(outside, f"the box lies outside the image, which is {width} x {height}.")
             too_large = (boxes[:, 2:] - boxes[:, :2] > [4 * width, 4 * height]).any(axis=1)
             rows.refuse(too_large, f"the box is far larger than the image, which is {width} x {height}.")
         self._names: dict[int, int] = {}  # the tracker's IDs to the seeds'
-        self._highest = int(rows.ids.max())
+        self._highest, self._next_frame = int(rows.ids.max()), 1
 
     def check_length(self, length: int) -> None:
         self.rows.refuse(self._frames > length, f"the seed's frame is past the sequence's end at {length}.")
 
     def before(self, frame: Frame, tracker: Tracker) -> None:
-        rows = self.rows[np.arange(*np.searchsorted(self._frames, [frame.number, frame.number + 1]))]
+        rows = self.rows[np.arange(*np.searchsorted(self._frames, [self._next_frame, frame.number + 1]))]
+        self._next_frame = frame.number + 1  # a seed in an unreadable frame starts in the next
         self._add(tracker, rows.ids, rows.boxes(), rows.classes())
 
     def after(self, frame: Frame, tracker: Tracker, tracks: Tracks) -> Tracks:

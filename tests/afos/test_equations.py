@@ -81,7 +81,8 @@ def losses_for(identity, ignored=()):
     torch.manual_seed(0)
     model = AfosLoss(AfosNetwork(Architecture("test_resnet", 8, 8)), 5, LossSettings(), frozen=[], compile=False)
     torch.nn.init.zeros_(model.classifier.weight)
-    return model.task_losses(model.network(torch.from_numpy(scene.image)[None]), batch)
+    batch["image"] = torch.from_numpy(scene.image)[None]
+    return model.task_losses(model.network(batch["image"]), batch)
 
 
 def test_identity_loss_and_the_unlabelled_identity():

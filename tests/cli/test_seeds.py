@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 import sys
 import time
@@ -9,7 +8,7 @@ import pytest
 
 from builders import read_rows, write_rows
 from mottrack.io.scene import Scene
-from mottrack.io.select import TITLE
+from mottrack.io.window import SELECT_TITLE
 
 FOLLOW = ("track", "scene", "pipeline=siammt", "output=out")
 
@@ -80,30 +79,20 @@ def test_selecting_without_a_display(cli, scene, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
     assert "needs a display" in cli(*FOLLOW, "seeds=select", status=2)
+    assert "needs a display" in cli(*FOLLOW, "seeds=gt", "show=true", status=2) and not Path("out").exists()
 
 
-@pytest.mark.skipif(not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool")
-def test_drawing_a_seed_in_a_window(scene, monkeypatch):
-    def xdotool(*words):
-        done = subprocess.run(["xdotool", *map(str, words)], capture_output=True, text=True, check=True, timeout=120)
-        time.sleep(0.3)
-        return done.stdout
-
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"], stdout=subprocess.PIPE
-    ) as screen:
-        monkeypatch.setenv("DISPLAY", f":{int(screen.stdout.readline())}")
-        with subprocess.Popen([sys.executable, "-m", "mottrack", *FOLLOW, "seeds=select"]) as command:
-            try:
-                window = xdotool("search", "--sync", "--onlyvisible", "--name", TITLE[:14]).split()[0]
-                time.sleep(1)
-                xdotool("windowfocus", window, "mousemove", "--window", window, 60, 40, "mousedown", 1)
-                xdotool("mousemove", "--window", window, 110, 100)
-                for words in (("mouseup", 1), ("key", "Return"), ("key", "Escape")):
-                    xdotool(*words)
-                assert command.wait(timeout=120) == 0
-            finally:
-                command.kill()
-                screen.terminate()
+def test_drawing_a_seed_in_a_window(scene, xdotool):
+    with subprocess.Popen([sys.executable, "-m", "mottrack", *FOLLOW, "seeds=select"]) as command:
+        try:
+            window = xdotool("search", "--sync", "--onlyvisible", "--name", SELECT_TITLE[:14]).split()[0]
+            time.sleep(1)
+            xdotool("windowfocus", window, "mousemove", "--window", window, 60, 40, "mousedown", 1)
+            xdotool("mousemove", "--window", window, 110, 100)
+            for words in (("mouseup", 1), ("key", "Return"), ("key", "Escape")):
+                xdotool(*words)
+            assert command.wait(timeout=120) == 0
+        finally:
+            command.kill()
     assert read_rows("out/scene.txt")[0, :6] == pytest.approx([1, 1, 61, 41, 50, 60], abs=3)
     assert "scene.seeds.csv" in Path("out/scene.yaml").read_text() and len(read_rows("out/scene.seeds.csv")) == 1

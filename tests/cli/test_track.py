@@ -79,7 +79,8 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(cli):
     [
         (["typo.mp4"], "does not exist"),
         (["a/seqinfo.ini"], "video"),
-        (["rtsp://user:secret@127.0.0.1/live"], "mottrack: Cameras and streams are not sources. Record"),
+        (["ftp://user:secret@127.0.0.1/live"], "starts with one of rtsp"),
+        (["a", "duration=5"], "for cameras and streams"),
         (["a", "b"], "key=value"),
         (["a", "--render"], "without dashes"),
         ([], "Give a source"),
@@ -144,7 +145,7 @@ def test_a_full_disk_leaves_partial_files_that_play(cli, monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_keeps_whole_rows_under_a_partial_name(tmp_path, stop):
     write_rows(tmp_path / "det.txt", [(n, -1, 5, 5, 20, 40, 1) for n in [*range(1, 2000), 9_000_000]])
-    command = [sys.executable, "-m", "mottrack", "track", *STORED, "output=out"]
+    command = [sys.executable, "-m", "mottrack", "track", *STORED, "associator.life.max_lost=1e9", "output=out"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         partial = tmp_path / "out/det.partial.txt"
         while process.poll() is None and not (partial.exists() and partial.stat().st_size):

@@ -19,7 +19,7 @@ from mottrack_hub.embedder import HubEmbedder
 
 @pytest.fixture(scope="module")
 def cars(data):
-    return [image for _, image in itertools.islice(VideoReader(data / "clips/car.mp4"), 205, 211)]
+    return [image for _, image in itertools.islice(VideoReader(data / "clips/car.mp4"), 186, 192)]
 
 
 def test_cars_are_tracked_by_class_name(cli, detr, cars):

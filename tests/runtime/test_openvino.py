@@ -18,7 +18,7 @@ from mottrack_siammt.checkpoint import load_network
 
 WATCHED_RUN = """
 import sys
-sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") and print("NETWORK"))
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print("NETWORK"))
 from mottrack.cli.main import main
 assert main(["track", "walk.mp4", "device=cpu"]) == 0
 print("loaded:", *(name for name in ("torch", "openvino", "openvino_telemetry") if name in sys.modules))

@@ -48,16 +48,17 @@ def graph_of(network: SiamNetwork) -> Graph:
 class Extractor:
     """The backbone in its runtime. For a GPU the frame goes up once, and the windows are cut there."""
 
-    def __init__(self, network: SiamNetwork, weights: Path, target: Target) -> None:
+    def __init__(self, network: SiamNetwork, weights: Path, target: Target, is_recorded: bool) -> None:
         self._device, self._receptive_field = torch.device(target.device), network.backbone.receptive_field
         self._dtype, self.cuts_on_device = select_precision(target.precision, self._device), target.device != "cpu"
         (self._engine,) = load_engines(target, weights, lambda: [graph_of(network)], __name__)
-        self._replayed = Replayed(self._engine.module) if isinstance(self._engine, TorchEngine) else None
+        module = self._engine.module if isinstance(self._engine, TorchEngine) else None
+        self._in_torch = Replayed(module) if module is not None and is_recorded else module
 
     def __call__(self, images: Image | Tensor) -> Tensor:
-        if self._replayed is None:
+        if self._in_torch is None:
             return torch.from_numpy(self._engine(images)[0]).to(self._dtype)
-        return self._replayed(to_device(images, self._device))[0]
+        return self._in_torch(to_device(images, self._device))[0]
 
     def extract(self, view: View, planned: list[Windows]) -> FeatureMaps:
         """The windows' features, and for each object where its own lie."""

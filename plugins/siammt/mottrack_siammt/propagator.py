@@ -58,7 +58,7 @@ class SiamMT(Propagator):
     lose_below: float = 0.03  # confidence under which a target is lost
     find_above: float = 0.3  # and over which it is found again
     max_overlap: float = 0.65  # of two tracks with a higher IoU, the less confident is lost
-    reference: bool = False  # crop, then correlate, as the paper does: the same scores, more slowly
+    reference: bool = False  # crop, then correlate, as the paper does, and eagerly: the same scores, slower
     device: str = "auto"
     precision: str = "auto"
     runtime: str = "auto"  # of the backbone
@@ -88,7 +88,7 @@ class SiamMT(Propagator):
             self.object_pixels = None  # its field of view does not fit the small model's windows
             if select_precision(self.precision, self._device) == torch.float16:
                 target = replace(target, precision="fp32")  # its unscaled products overflow
-        self._extractor = Extractor(self._network, FILES.path(self.weights), target)
+        self._extractor = Extractor(self._network, FILES.path(self.weights), target, not self.reference)
         if self._network.refiner is not None:
             self._network.refiner.to(select_precision(target.precision, self._device))
         self._network.requires_grad_(False).to(self._device)
@@ -103,6 +103,13 @@ class SiamMT(Propagator):
 
     def join(self, first: Any, second: Any) -> Any:
         return torch.cat((first, second)) if isinstance(first, Tensor) else super().join(first, second)
+
+    def to_array(self, column: Any) -> np.ndarray:
+        return column.cpu().numpy() if isinstance(column, Tensor) else column
+
+    def from_array(self, name: str, array: np.ndarray) -> Any:
+        require(array.ndim < 4 or array.shape[3] == self._network.backbone.channels, "it is of another network.")
+        return self._tensor(array) if array.dtype == np.float32 else array  # the host's columns are doubles
 
     def start(self, boxes: Floats, features: View) -> State:
         count = len(boxes)

@@ -1,0 +1,61 @@
+command: track
+format_version: 1
+source: null
+seeds: null
+output: null
+overwrite: false
+render: false
+device: auto
+precision: auto
+fps: null
+detect_every: 1
+camera_motion: null
+score_range: null
+detector:
+  _name_: stored
+  file: det.txt
+embedder: {}
+propagator:
+  _name_: kalman
+  centre_noise: 0.23
+  speed_noise: 0.4
+  start_speed: 3.0
+  size_noise: 0.07
+  growth_noise: 0.0
+  start_growth: 0.0
+  detection_noise: 0.024
+  low_score_noise: 4.4
+  settling: 3.0
+  size_adaptation: 0.018
+  crowd_drift: 1.4
+  replay_gaps: false
+  smooth_boxes: true
+associator:
+  _name_: motion
+  min_score: 0.1
+  base: 0.55
+  reach: 0.3
+  distance: 0.05
+  misfit: 0.07
+  bottom_noise: 0.016
+  bottom_spread: 0.4
+  height_noise: 0.04
+  depth_change: 0.7
+  low_score: 1.2
+  lost: 0.18
+  lost_time: 0.17
+  veteran: 0.2
+  unconfirmed: 0.6
+  appearance: 1.5
+  appearance_slack: 0.2
+  life:
+    start_score: 0.6
+    start_overlap: 0.5
+    confirm_hits: 2
+    confirm_score: 0.95
+    unconfirmed_misses: 0
+    max_lost: 3.0
+    report_hidden: 0.25
+    report_lost: false
+    end_outside: false
+    momentum: 0.9
