@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from mottrack.types import Frame as Frame
     from mottrack.types import Tracks as Tracks
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "api": ("create_pipeline", "create_tracker", "track", "track_many"),

@@ -1,4 +1,5 @@
 import logging
+import sys
 from functools import cache
 
 import numpy as np
@@ -202,3 +203,14 @@ def test_ended_tracks_leave_nothing_behind(tracker):
     for frame in range(3000):
         feed(tracker, box(1000 * (frame // 10)))
     assert len(tracker._tracks) == len(tracker._tracks.state["moments"]) < 15
+
+
+def test_a_million_frames_leave_no_more_behind_than_a_thousand(tracker):
+    frames = [Detections([box(200 * (n // 50))] * (n % 50 < 40)) for n in range(1000)]
+    blocks = []
+    for _ in range(1000):
+        for detections in frames:
+            tracks = tracker.update(detections)
+        blocks.append(sys.getallocatedblocks())
+    assert blocks[-1] - blocks[100] < 2000 and len(tracker._tracks) <= 3 and not len(tracks)
+    assert feed(tracker, box(9000)).ids.tolist() == [20_001]

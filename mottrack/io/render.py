@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mottrack.arrays import Image
-from mottrack.types import Frame, Tracks
+from mottrack.types import Tracks
 
 _TRAIL_SECONDS = 1.5
 _GOLDEN_RATIO = 0.618034  # successive IDs get hues that lie far apart
@@ -26,9 +26,8 @@ class Renderer:
         self._names = class_names if len(class_names) > 1 else {}
         self._trails: dict[int, deque[tuple[float, int, int]]] = {}
 
-    def drawn(self, frame: Frame, tracks: Tracks) -> Image:
-        """A copy of the frame's image, with the tracks on it."""
-        image, seconds = frame.pixels.copy(), frame.time
+    def draw(self, image: Image, seconds: float, tracks: Tracks) -> Image:
+        """Draw on `image`, in place, and return it."""
         thickness = max(2, round(max(image.shape[:2]) / 640))
         font_scale = 0.22 * thickness
         boxes = tracks.boxes.clip(-1e6, 1e6).round().astype(int).tolist()

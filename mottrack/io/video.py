@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import av
 import cv2
@@ -170,6 +170,7 @@ class VideoWriter:
         self._stream.codec_context.colorspace = 6
         self._size: tuple[int, int] | None = None
         self._last_tick = -1
+        self._planes: Any = None  # used again for each frame: the encoder takes its own copy
 
     def write(self, seconds: float, image: Image) -> None:
         # 4:2:0 needs even sides.
@@ -180,7 +181,8 @@ class VideoWriter:
             self._size = self._stream.width, self._stream.height = image.shape[1], image.shape[0]
         if (image.shape[1], image.shape[0]) != self._size:
             image = cast(Image, cv2.resize(image, self._size))
-        frame = av.VideoFrame.from_ndarray(cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)), format="yuv420p")
+        self._planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420, self._planes)
+        frame = av.VideoFrame.from_numpy_buffer(self._planes, format="yuv420p")
         frame.time_base = self._tick
         frame.pts = self._last_tick = max(round(seconds / self._tick), self._last_tick + 1)
         self._mux(frame)

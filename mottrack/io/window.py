@@ -70,14 +70,15 @@ class Window:
     def is_closed(self) -> bool:
         return self._process.poll() is not None
 
-    def show(self, draw: Callable[[], Image]) -> None:
+    def show(self, image: Image, draw: Callable[[Image], Image]) -> None:
+        """`draw` gets a copy of the image, if that is shown at all."""
         if not self._sender.is_alive():
-            self._sender = threading.Thread(target=self._send, args=[draw], daemon=True)
+            self._sender = threading.Thread(target=self._send, args=[image.copy(), draw], daemon=True)
             self._sender.start()
 
-    def _send(self, draw: Callable[[], Image]) -> None:
+    def _send(self, image: Image, draw: Callable[[Image], Image]) -> None:
         with suppress(OSError, ValueError):  # the window was closed
-            self._process.stdin.write(_packed(draw()))
+            self._process.stdin.write(_packed(draw(image)))
             self._process.stdin.flush()
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from mottrack.errors import DamagedSourceError, require
@@ -69,13 +70,17 @@ def _open(stack: ExitStack, run: Run, outputs: Outputs, config: str) -> Iterator
 
 
 def _rendering(stack: ExitStack, run: Run, path: Path) -> Sink:
-    """Draws and encodes in the background. The video is playable however the run ends."""
+    """Draws on the frame itself, so it must be its last user, and encodes in the background."""
     from mottrack.io.render import Renderer
     from mottrack.io.video import VideoWriter
 
     renderer, writer = Renderer(run.pipeline.class_names), stack.enter_context(closing(VideoWriter(path, run.rate)))
     background = stack.enter_context(closing(Background(depth=4)))
-    return lambda frame, tracks: background.submit(lambda: writer.write(frame.time, renderer.drawn(frame, tracks)))
+
+    def encode(frame: Frame, tracks: Tracks) -> None:
+        writer.write(frame.time, renderer.draw(frame.pixels, frame.time, tracks))
+
+    return partial(background.submit, encode)
 
 
 @contextmanager
@@ -86,7 +91,7 @@ def showing(run: Run) -> Iterator[Sink]:
 
     def show(frame: Frame, tracks: Tracks) -> None:
         if not window.is_closed:
-            window.show(lambda: renderer.drawn(frame, tracks))
+            window.show(frame.pixels, lambda image: renderer.draw(image, frame.time, tracks))
         elif run.sequence.live:
             run.sequence.live.close()
         else:

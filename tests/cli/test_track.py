@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -160,3 +161,40 @@ def test_refine_reports_its_gain(cli):
     truth = read_rows(write_sequence(Path("data/a"), video=False) / "gt/gt.txt")
     write_rows(Path("results/a.txt"), truth[(truth[:, 0] < 8) | (truth[:, 0] > 12)])
     assert "MOTA 75.0 -> 100.0" in cli("refine", "results=results", "data=data", "output=out")
+
+
+@pytest.mark.parametrize("words", [(), ("pipeline=hybrid", "detect_every=2"), ("pipeline=siammt", "seeds=seeds.txt")])
+def test_grey_deep_transparent_and_changing_pictures_are_tracked_and_rendered(cli, words):
+    Path("odd").mkdir()
+    write_rows(Path("seeds.txt"), [(1, 1, 20, 20, 30, 30)])
+    odd = texture(101, 75)
+    pictures = [
+        odd,
+        odd[..., 0],
+        odd.astype(np.uint16) * 257,
+        cv2.cvtColor(odd, cv2.COLOR_BGR2BGRA),
+        texture(64, 99),
+        odd[:1, :1],
+    ]
+    for number, picture in enumerate(pictures):
+        cv2.imwrite(f"odd/{number}.png", picture)
+    cli("track", "odd", *words, "output=out")
+    assert [image.shape for _, image in VideoReader(Path("out/odd.mp4"))] == [(76, 102, 3)] * 6
+    assert "siammt" not in str(words) or read_rows("out/odd.txt")[:4, 2] == pytest.approx([20] * 4, abs=2)
+
+
+def test_a_truncated_jpeg_is_reported(cli):
+    Path("cut").mkdir()
+    whole = cv2.imencode(".jpg", texture(320, 240))[1].tobytes()
+    Path("cut/1.jpg").write_bytes(whole)
+    Path("cut/2.jpg").write_bytes(whole[: len(whole) // 2])
+    assert "2.jpg" in cli("track", "cut", status=2)
+
+
+def test_several_bare_sources_and_a_list_of_them(cli):
+    for name in ("a,1", "b"):
+        write_video(Path(f"{name}.mp4"), moving_texture(2))
+    for output, words in (("bare", ("a,1.mp4", "b.mp4")), ("list", ('source=["a,1.mp4",b.mp4]',))):
+        cli("track", *words, "render=false", f"output={output}")
+        assert names(output) == ["a,1.txt", "a,1.yaml", "b.txt", "b.yaml"]
+    assert "share one result file" in cli("track", "b.mp4", "./b.mp4", status=2)
