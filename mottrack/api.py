@@ -7,7 +7,7 @@ from typing import Any
 
 from mottrack.config.arguments import split_pipeline
 from mottrack.config.composition import compose
-from mottrack.config.pipelines import build_pipeline
+from mottrack.config.pipelines import build_pipeline, check_own_boxes
 from mottrack.errors import InputError, require
 from mottrack.io.sources import Sequence, find_all_sequences, only_named
 from mottrack.pipeline import Pipeline
@@ -58,6 +58,7 @@ def _find(sources: Iterable[Source], overrides: tuple[str, ...]) -> tuple[Any, l
 
 
 def _runs(config: Any, sequences: list[Sequence], overrides: tuple[str, ...]) -> list[Run]:
+    check_own_boxes(config, sequences)
     pipeline = build_pipeline(config)
     runs = [Run(pipeline, sequence, config.seeds, with_images="render=true" in overrides) for sequence in sequences]
     for run in runs:

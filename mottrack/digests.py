@@ -19,9 +19,13 @@ def content_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-@cache
 def code_digest(module: str) -> str:
     """Of the whole package that an imported module is part of. A version would miss edits to a plugin under way."""
-    package = sys.modules[module.partition(".")[0]]
+    return _package_digest(module.partition(".")[0])
+
+
+@cache
+def _package_digest(name: str) -> str:
+    package = sys.modules[name]
     places = getattr(package, "__path__", None) or filter(None, [getattr(package, "__file__", None)])
     return digest_of([content_digest(Path(place)) for place in places])

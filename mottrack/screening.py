@@ -76,7 +76,7 @@ class Screen:
     def explain_idle(self, start_score: float) -> str:
         """Why there are no tracks."""
         if self._idle_rounds == 0:
-            return "No track has started: nothing was detected."
+            return f"No track has started: nothing{' of the given classes' * bool(self._classes)} was detected."
         return (
             f"No track has started: scores ran from {self._lowest:.2f} to {self._highest:.2f}, "
             f"and a track needs a lasting {start_score:g}. "

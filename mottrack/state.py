@@ -10,6 +10,7 @@ import numpy as np
 
 from mottrack.arrays import Ints
 from mottrack.errors import InputError, require
+from mottrack.io.files import check_outputs
 from mottrack.io.tensors import Arrays, TensorFormat
 from mottrack.pipeline import Pipeline
 from mottrack.table import TRACK, TrackTable
@@ -27,6 +28,7 @@ class TrackerState:
 
 
 def write_state(path: Path, pipeline: Pipeline, state: TrackerState) -> None:
+    check_outputs([path], [], overwrite=True)
     tracks = state.tracks
     arrays = {"boxes": tracks.boxes, "embeddings": tracks.embeddings, "camera_frame": state.camera_frame}
     arrays |= {f"records/{name}": tracks.records[name] for name in TRACK.names or ()}

@@ -79,6 +79,14 @@ def accuracy(data: Path) -> None:
         print_row("combined", *ours.combined.values(), *theirs.combined.values())
 
 
+def plain_path(data: Path) -> None:
+    for words in ((), ("runtime=torch", "precision=fp32")):
+        found = scored(data / "single-object", "pipeline=siammt", "seeds=gt", *words, protocol="otb")
+        print_row(
+            " ".join(words) or "defaults", *found.combined.values(), *(s["AUC"] for s in found.sequences.values())
+        )
+
+
 def hybrid(data: Path) -> None:
     dataset, stored = data / "video-mot17", "detections=yolox.txt"
     print_row("motion on every frame", every := hota(dataset, "pipeline=motion", stored))
@@ -132,4 +140,4 @@ def speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, hybrid, speed)
+    run_parts(__doc__, accuracy, plain_path, hybrid, speed)

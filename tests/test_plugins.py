@@ -1,5 +1,6 @@
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -123,3 +124,29 @@ def test_a_users_preset_builds_on_another_and_loses_a_swapped_parts_values(cli):
         Path("base.yaml").write_text(text)
         with pytest.raises(InputError, match=message):
             mottrack.create_pipeline("mine")
+
+
+@pytest.mark.parametrize("annotation", [float, "OnlyForTypeCheckers"])
+def test_arguments_that_no_setting_can_hold_keep_their_defaults(register, annotation):
+    def __init__(
+        self, limit: annotation = 0.5, pair: tuple[int, float] = (1, 2.5), cost: Callable = abs, cap: float = None
+    ):
+        vars(self).update(limit=limit, pair=list(pair), cost=cost, cap=cap)
+
+    Odd.__init__ = __init__
+    register("associator", "odd", Odd)
+    odd = mottrack.create_pipeline("motion", "associator=odd", "associator.limit=1", "associator.cap=3").associator
+    assert (repr(odd.limit), odd.pair, odd.cost, odd.cap) == ("1.0", [1, 2.5], abs, 3)
+
+
+class Odd(mottrack.Associator):
+    match = None
+
+
+def test_a_preset_hidden_by_an_installed_one_is_pointed_out(cli):
+    write_sequence(Path("data/a"), video=False), write_sequence(Path("data/b"), video=False)
+    assert "installed preset" in cli("tune", "data", "output=presets/sort.yaml", status=2)
+    Path("presets").mkdir()
+    Path("presets/sort.yaml").write_text("defaults: [sort]")
+    assert "pipeline=presets/sort.yaml" in cli("track", "pipeline=sort", "--cfg")
+    assert "installed" not in cli("track", "pipeline=presets/sort.yaml", "--cfg")

@@ -38,7 +38,8 @@ class Jobs:
 
     def __call__(self, number: int) -> None:
         words = self.commands[number]
-        if self.shares_gpus and not any(word.startswith(("device=cpu", "device=cuda:")) for word in words):
+        is_placed = any(word.startswith(("device=cpu", "device=cuda:", "runtime=openvino")) for word in words)
+        if self.shares_gpus and not is_placed:
             words = [*words, f"device=cuda:{number % count}"] if (count := gpu_count()) > 1 else words
         with self.log(number).open("w", encoding="utf-8") as log, redirect_stdout(log), redirect_stderr(log):
             try:
@@ -89,8 +90,7 @@ def run(main: Callable[[list[str]], int], command: str, words: list[str], is_swe
         is_whole, first = not any(first <= number < first + len(part) for number in failed), first + len(part)
         if point:
             print(shlex.join(f"{key}={text}" for key, text in point.items()))
-        evaluation = module.merge(each) if is_whole and hasattr(module, "merge") else None
-        scores.append({"finished": is_whole} | (evaluation.combined if evaluation else {}))
+        scores.append({"finished": is_whole} | (module.merge(each) if is_whole and hasattr(module, "merge") else {}))
     if points[0]:
         _summarise(folder, points, scores)
     if failed:
@@ -102,7 +102,7 @@ def run(main: Callable[[list[str]], int], command: str, words: list[str], is_swe
 
 def _summarise(folder: Path, points: list[dict[str, str]], scores: list[dict[str, Any]]) -> None:
     fields = list(dict.fromkeys(name for found in scores for name in found))
-    shown = [name for name in _SHOWN_FIELDS if name in fields]
+    shown = [name for name in fields if name.rpartition(" ")[2] in _SHOWN_FIELDS]
     table, lines = plain_table(["Folder", *points[0]], shown), []
     for number, (point, found) in enumerate(zip(points, scores, strict=True)):
         figures = [cell_text(found[name]) if name in found else "" for name in shown]

@@ -9,10 +9,10 @@ from typing import Any
 from mottrack.cli.terminal import FrameBar, print_scores, progress_bar
 from mottrack.config.arguments import exists, join_list, split_arguments, split_list
 from mottrack.config.composition import compose
-from mottrack.config.pipelines import build_pipeline, config_of
+from mottrack.config.pipelines import build_pipeline, check_own_boxes, config_of
 from mottrack.config.stored import as_yaml
 from mottrack.errors import DamagedSourceError, InputError, require
-from mottrack.evaluation.scoring import Evaluation, evaluate_files
+from mottrack.evaluation.scoring import Scores, evaluate_files
 from mottrack.io.files import check_outputs, partial_path, unused_folder, write_text
 from mottrack.io.live import is_live
 from mottrack.io.results import format_rows
@@ -64,15 +64,11 @@ def split(settings: dict[str, str]) -> list[dict[str, str]]:
     sequences, folder = _sequences(config), Path(config.output).expanduser()
     is_attended = config.show or config.seeds == "select" or any(each.live for each in sequences)
     require(not is_attended, "Windows and cameras can't go to a sweep or a launcher.")
-    for given in (config.seeds, config.detector.get("file")):
-        is_one_file = given and Path(given).expanduser().is_file()
-        has_own = is_one_file and all((each.path / "det" / Path(given).name).is_file() for each in sequences)
-        _require_own_boxes(sequences, has_own and len(Path(given).parts) == 1 or not is_one_file)
     check_outputs([folder / f"{each.name}.txt" for each in sequences], [], config.overwrite)
     return [settings | {"sequences": join_list([each.name])} for each in sequences]
 
 
-def merge(settings: dict[str, str]) -> Evaluation | None:
+def merge(settings: dict[str, str]) -> Scores:
     config = compose("track", settings)
     sequences = _sequences(config)
     print(f"Wrote {len(sequences)} result(s) to {config.output}")
@@ -82,28 +78,27 @@ def merge(settings: dict[str, str]) -> Evaluation | None:
 def _sequences(config: Any) -> list[Sequence]:
     if config.source is not None:
         sequences = find_all_sequences(split_list(config.source), config.duration, config.reconnect)
-        return only_named(sequences, config.sequences)
+        check_own_boxes(config, sequences := only_named(sequences, config.sequences))
+        return sequences
     file = Path(config.detector.get("file", "")).expanduser()
     require(file.is_file(), "Give a source, as in: mottrack track walk.mp4")
     return [Sequence(file.stem, file)]  # a file of detections can stand alone
-
-
-def _require_own_boxes(sequences: list[Any], has_own: bool) -> None:
-    mend = "Give a folder with a NAME.txt for each."
-    require(len(sequences) == 1 or has_own, f"One file of boxes can't serve {len(sequences)} sequences. {mend}")
 
 
 def _check_files(config: Any, runs: list[Run], outputs: dict[Run, Outputs]) -> None:
     """Refuse outputs that would replace something, and then keep any seeds that were drawn."""
     stored = [file for each in runs if each.detector and (file := each.detector.file)]
     stored += [each.seeds.rows.path for each in runs if each.seeds and config.seeds != "select"]
-    _require_own_boxes(runs, len({file.resolve() for file in stored}) == len(stored))
     inputs = [*stored, *(file for each in runs for file in each.sequence.files)]
     drawn = [paths[".txt"].with_suffix(".seeds.csv") for paths in outputs.values() if config.seeds == "select"]
     written = [path for paths in outputs.values() for path in paths.values()]
     # What a stopped run recorded of a live source can't be made again.
     recorded = [partial_path(path) for each in runs if each.sequence.live for path in outputs[each].values()]
     check_outputs([*drawn, *written, *recorded], inputs, config.overwrite)
+    for paths in outputs.values():
+        for old in (paths[".txt"].with_suffix(suffix) for suffix in (".mp4", ".jsonl") if suffix not in paths):
+            if paths[".txt"].exists() and old.exists() and not any(map(old.samefile, inputs)):
+                _log.warning("%s is left as it is, and will not match the new tracks.", old)
     for each, path in zip(runs, drawn, strict=False):
         assert each.seeds is not None
         rows = each.seeds.rows = replace(each.seeds.rows, path=path)
@@ -149,16 +144,16 @@ def _explain(run: Run) -> None:
         _log.warning(explanation)
 
 
-def _print_scores(config: Any, sequences: list[Sequence], folder: Path) -> Evaluation | None:
+def _print_scores(config: Any, sequences: list[Sequence], folder: Path) -> Scores:
     files = {each.name: (each.ground_truth, folder / f"{each.name}.txt") for each in sequences if each.ground_truth}
     if not files:
-        return None
+        return {}
     is_single = all(is_single_object(truth) for truth, _ in files.values())
     protocol = "vot" if config.seeds == "restart" else "otb" if is_single and config.seeds else "mot"
     try:
         evaluation = evaluate_files(files, protocol=protocol)
     except InputError as error:
         _log.warning("The tracks are complete, but can't be scored: %s", error)
-        return None
+        return {}
     print_scores(evaluation)
-    return evaluation
+    return evaluation.combined

@@ -10,7 +10,8 @@ from rich.text import Text
 from mottrack.cli.plain import take
 from mottrack.cli.terminal import print_tables, progress_bar
 from mottrack.config.arguments import split_arguments
-from mottrack.config.pipelines import with_absolute_weights
+from mottrack.config.pipelines import check_own_boxes, with_absolute_weights
+from mottrack.config.registry import USER_PRESETS, options
 from mottrack.config.stored import as_preset
 from mottrack.errors import missing_extra, require, unknown
 from mottrack.evaluation import scoring
@@ -51,10 +52,15 @@ def run(words: list[str]) -> None:
     require(searched and held_out, "Tuning needs two sequences or more: some to search on, and some to hold out.")
     output = settings.output or unused_folder(Path("runs"), "tune")
     output = output if output.suffix in (".yaml", ".yml") else output / "tuned.yaml"
+    is_hidden = (
+        output.parent.resolve() == USER_PRESETS.resolve() and not output.exists() and output.stem in options("pipeline")
+    )
+    require(not is_hidden, f"{output.stem} is the name of an installed preset. Choose another output.")
     check_outputs([output], [], settings.overwrite)
 
     space = given_space(given)
     config = compose_entrant([f"pipeline={settings.pipeline}"], {k: v for k, v in given.items() if k not in space})
+    check_own_boxes(config, sequences)
     space = space or default_space(config, fixed=set(given))
     require(space, "This pipeline has no setting to search. Name some, as in: 'associator.life.max_lost=interval(1,5)'")
     marker = Marker(sequences, settings.rules)
@@ -77,6 +83,8 @@ def run(words: list[str]) -> None:
     table.add_row("Held out", str(len(held_out)), f"{before[0]:.1f}", f"{after[0]:.1f}", Text(shown), style="bold")
     print_tables(table)
     print(f"Held out: {', '.join(sequence.name for sequence in held_out)}. Judge by these alone.")
+    if search.refusals:
+        print(f"{len(search.refusals)} of {settings.trials} trials were refused, the first with: {search.refusals[0]}")
     if gain.value <= 0:
         print(f"The search gained nothing there, so {settings.pipeline} as it is may serve you better.")
     origin = f"{settings.pipeline}, tuned on {settings.data.resolve().name}: {metric} {shown} on held-out sequences."

@@ -19,7 +19,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from mottrack.config.arguments import literal, split_list, unquoted
 from mottrack.config.registry import CONFIG_FOLDER, KINDS, options, selected
 from mottrack.config.schemas import register_schemas
-from mottrack.config.source import NAME_KEY, EntryPointSource
+from mottrack.config.source import NAME_KEY, EntryPointSource, hints_of
 from mottrack.config.stored import Layer, read_preset, read_saved
 from mottrack.errors import InputError, require, unknown
 
@@ -151,7 +151,8 @@ def build(config: DictConfig, kind: str, base: type) -> Any:
         component = entry.load()
         if not issubclass(component, base):
             raise TypeError(f"it is not a subclass of mottrack's {base.__name__}.")
-        for key, hint in typing.get_type_hints(component.__init__).items():
-            if typing.get_origin(hint) is typing.Literal and arguments[key] not in typing.get_args(hint):
+        for key, hint in hints_of(component).items():
+            is_choice = key in arguments and typing.get_origin(hint) is typing.Literal
+            if is_choice and arguments[key] not in typing.get_args(hint):
                 raise unknown(f"{kind}.{key}", str(arguments[key]), map(str, typing.get_args(hint)))
         return component(**arguments)

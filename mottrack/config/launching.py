@@ -63,6 +63,7 @@ class Launcher:
             self._config = self._loader.load_configuration("launch", overrides, RunMode.MULTIRUN)
         except (HydraException, OmegaConfBaseException) as error:
             raise InputError(f"Cannot set up the launcher: {' '.join(str(error).split())}") from None
+        require(self._config.hydra.launcher.get("n_jobs") != 0, "hydra.launcher.n_jobs can't be 0. -1 means all cores.")
         self._folder = literal(folder.absolute())
 
     def launch(self, job: Callable[[int], None], count: int) -> None:

@@ -10,6 +10,7 @@ from mottrack.config.registry import COMPONENT_KINDS
 from mottrack.config.stored import as_yaml
 from mottrack.errors import require, unknown
 from mottrack.interfaces import Associator, Detector, Embedder, Propagator
+from mottrack.io.sources import Sequence
 from mottrack.pipeline import Pipeline
 from mottrack.runner.run import Run
 from mottrack.runner.seeds import FROM_TRUTH
@@ -49,6 +50,15 @@ def _class_numbers(wanted: str, names: Mapping[int, str]) -> list[int]:
         return [int(wanted)]
     require(names, f"These detections have no class names, so classes= takes numbers, not {wanted!r}.")
     raise unknown("class", wanted, dict.fromkeys(names.values()))
+
+
+def check_own_boxes(config: Any, sequences: list[Sequence]) -> None:
+    """Refuse one file of detections or seeds for several sequences."""
+    seeds, file = (Path(text or "").expanduser() for text in (config.seeds, config.detector.get("file")))
+    lacking = [each for each in sequences if len(file.parts) > 1 or not (each.path / "det" / file).is_file()]
+    is_shared = seeds.is_file() and config.seeds not in (*FROM_TRUTH, "select") or file.is_file() and len(lacking) > 1
+    message = f"One file of boxes can't serve {len(sequences)} sequences. Give a folder with a NAME.txt for each."
+    require(len(sequences) == 1 or not is_shared, message)
 
 
 def with_absolute_weights(config: Any) -> Any:

@@ -9,10 +9,12 @@ from typing import Any
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import MISSING, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from mottrack.config.registry import KINDS, OPTIONAL_KINDS, registered, selected
 
 NAME_KEY = "_name_"  # the entry point that a node configures
+_SIMPLE = (bool, int, float, str)
 _SHARED_SETTINGS = (
     "device",
     "precision",
@@ -21,9 +23,11 @@ _SHARED_SETTINGS = (
 
 
 def schema_of(component: type, name: str) -> type:
-    """A dataclass with the constructor's arguments, so that a component's defaults are written only once."""
-    is_dataclass = dataclasses.is_dataclass(component)
-    hints = typing.get_type_hints(component if is_dataclass else component.__init__)  # type: ignore[misc]
+    """A dataclass with the constructor's arguments, so that a component's defaults are written only once.
+
+    An argument that no setting could hold, such as a function, is left out and keeps its default.
+    """
+    hints, is_dataclass = hints_of(component), dataclasses.is_dataclass(component)
     factories = {field.name: field.default_factory for field in dataclasses.fields(component)} if is_dataclass else {}
     fields: list[Any] = [(NAME_KEY, str, dataclasses.field(default=name))]
     for argument in inspect.signature(component).parameters.values():
@@ -35,10 +39,29 @@ def schema_of(component: type, name: str) -> type:
         factory = factories.get(argument.name, dataclasses.MISSING)
         if factory is dataclasses.MISSING:
             factory = lambda value=default: value  # noqa: E731
-        fields.append(
-            (argument.name, _plain(hints.get(argument.name, Any)), dataclasses.field(default_factory=factory))
-        )
+        hint = _plain(hints.get(argument.name, Any))
+        field = (argument.name, hint | None if default is None and hint in _SIMPLE else hint, factory)
+        if hint in _SIMPLE or default is MISSING or _is_setting(*field):
+            fields.append((*field[:2], dataclasses.field(default_factory=factory)))
     return dataclasses.make_dataclass(f"{component.__name__}Settings", fields)
+
+
+def hints_of(component: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(component if dataclasses.is_dataclass(component) else component.__init__)
+    except NameError:  # a type that is imported for type checkers only, so the defaults have to tell
+        arguments = inspect.signature(component).parameters.values()
+        return {each.name: type(each.default) for each in arguments if type(each.default) in _SIMPLE}
+
+
+def _is_setting(name: str, hint: Any, factory: Any) -> bool:
+    try:
+        OmegaConf.structured(
+            dataclasses.make_dataclass("One", [(name, hint, dataclasses.field(default_factory=factory))])
+        )
+    except (OmegaConfBaseException, ValueError):
+        return False
+    return True
 
 
 def _plain(hint: Any) -> Any:
@@ -47,7 +70,8 @@ def _plain(hint: Any) -> Any:
     if origin is typing.Literal:
         return type(arguments[0])
     if origin in (collections.abc.Sequence, tuple) and arguments:
-        return list[arguments[0]]  # type: ignore[valid-type]
+        is_uniform = set(arguments) <= {arguments[0], ...}
+        return list[arguments[0]] if is_uniform else list[Any]  # type: ignore[valid-type]
     return hint
 
 

@@ -1,5 +1,6 @@
 """Settings in files: the configs that runs save, and the presets of users and plugins."""
 
+import logging
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from mottrack.config.arguments import exists, literal
-from mottrack.config.registry import COMPONENT_KINDS, CONFIG_FOLDER, KINDS, registered, selected, variants
+from mottrack.config.registry import COMPONENT_KINDS, CONFIG_FOLDER, KINDS, USER_PRESETS, registered, selected, variants
 from mottrack.config.source import NAME_KEY
 from mottrack.errors import InputError, hide_passwords, require
 from mottrack.io.files import read_text
@@ -86,7 +87,10 @@ def read_preset(name: str, derived: tuple[Path, ...] = ()) -> Layer:
 def _find_preset(name: str, folder: Path) -> Path | None:
     """The file of a plugin's or a user's preset. None for a bundled one, and for a name that is unknown."""
     named = variants("pipeline").get(name)
-    if named and named.is_relative_to(CONFIG_FOLDER):
+    is_bundled, own = named and named.is_relative_to(CONFIG_FOLDER), USER_PRESETS / f"{name}.yaml"
+    if (is_bundled or name in registered("pipeline")) and folder == Path() and exists(str(own)):
+        logging.getLogger("mottrack").warning("%s is an installed preset. For your own, write pipeline=%s.", name, own)
+    if is_bundled:
         return None
     if name in registered("pipeline"):
         with selected("pipeline", name) as entry:
@@ -108,7 +112,10 @@ def _read_mapping(path: Path) -> dict[str, Any]:
 
 def _layer(path: Path, values: dict[str, Any], version: Any, is_complete: bool) -> Layer:
     """In a complete config, a component without a name is absent. In a preset it is the base's."""
-    require(version == FORMAT_VERSION, f"{path} has format version {version}; this release reads {FORMAT_VERSION}.")
+    require(
+        str(version) == str(FORMAT_VERSION),
+        f"{path} has format version {version}; this release reads {FORMAT_VERSION}.",
+    )
     choices = {}
     for kind in (kind for kind in KINDS if kind in values):
         if isinstance(values[kind], str):

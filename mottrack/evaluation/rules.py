@@ -56,5 +56,8 @@ def apply_rules(truth: BoxFile, found: BoxFile, rules: str) -> Iterator[tuple[in
 def _classes(rows: BoxFile, rules: str) -> np.ndarray:
     classes = rows.classes() if len(rows) else np.zeros(0, dtype=np.int64)
     if classes is None:
-        raise InputError(f"{rows.path} has no class in column 8, which the {rules} rules need. rules=MOT15 needs none.")
+        mend = "eval and compare score without classes under rules=MOT15."
+        raise InputError(
+            f"{rows.path} has no classes, in column 8 or from its detections, and the {rules} rules need them. {mend}"
+        )
     return classes

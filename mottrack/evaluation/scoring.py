@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from mottrack.errors import InputError, require
+from mottrack.errors import require
 from mottrack.evaluation import clear, hota, identity, targets
 from mottrack.evaluation.comparison import Comparison, Counts
 from mottrack.evaluation.rules import apply_rules, choose_rules
@@ -55,14 +55,16 @@ def pair_files(gt: Path, results: Path) -> dict[str, tuple[Path, Path]]:
             truths = {results.stem: truths[results.stem]}
         name, truth = truths.popitem()
         return {results.stem if name == "gt" else name: (truth, results)}
-    files = {name: (truth, results / f"{name}.txt") for name, truth in truths.items()}
-    missing = [found for _, found in files.values() if not found.is_file()]
-    if missing:
-        unfinished = (
-            " An unfinished run left partial results." if any(partial_path(p).exists() for p in missing) else ""
-        )
-        raise InputError(f"{results} has no result file {', '.join(path.name for path in missing)}.{unfinished}")
-    return files
+    return dict(zip(truths, zip(truths.values(), result_files(results, list(truths)), strict=True), strict=True))
+
+
+def result_files(folder: Path, names: list[str]) -> list[Path]:
+    """The folder's NAME.txt for each sequence. None may be missing."""
+    paths = [folder / f"{name}.txt" for name in names]
+    missing = [path for path in paths if not path.is_file()]
+    cause = " An unfinished run left partial results." * any(partial_path(path).exists() for path in missing)
+    require(not missing, f"{folder} has no result file {', '.join(path.name for path in missing)}.{cause}")
+    return paths
 
 
 def evaluate_files(

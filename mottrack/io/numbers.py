@@ -42,9 +42,22 @@ def _has_content(line: str) -> bool:
     return bool(line.strip(' \t,;"#\x1a\xa0')) and not line.startswith("# ")
 
 
+def _refuse_thousands(path: Path, rows: list[str], numbers: Ints, marks: str) -> None:
+    """1,210 is a fraction only if some other number, such as 0,9 or 20,25, shows that the mark is a decimal one."""
+    for mark in marks:
+        grouped = re.compile(rf"(?<![\d.,])[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d.,e])")
+        if not any(mark in grouped.sub("", row) for row in rows if mark in row):
+            for number, row in zip(numbers, rows, strict=True):
+                if mark in row and (found := grouped.search(row)):
+                    mend = "Save the file without thousands separators."
+                    raise InputError(f"{path}, line {number}: {found[0]} may be a fraction or a whole number. {mend}")
+
+
 def _parse(path: Path, rows: list[str], numbers: Ints, layout: str) -> Floats:
     sample = rows[0].strip()
     delimiter = next((mark for mark in ";\t," if mark in sample.replace(",\t", ",")), None)
+    if delimiter in (";", "\t"):
+        _refuse_thousands(path, rows, numbers, ",." if delimiter == ";" else ",")
     if delimiter in (";", "\t") and any("," in row for row in rows):
         pointed = next((number for number, row in zip(numbers, rows, strict=True) if "." in row), None)
         if pointed:

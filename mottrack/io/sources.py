@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from mottrack.arrays import Image
-from mottrack.errors import DamagedSourceError, InputError, LimitError, require, unknown
+from mottrack.errors import DamagedSourceError, InputError, LimitError, hide_passwords, require, unknown
 from mottrack.io.files import numbered, visible_entries
 from mottrack.io.live import LiveSource, is_live
 from mottrack.io.seqinfo import read_sequence_info
@@ -122,9 +122,7 @@ def only_named(sequences: list[Sequence], names: Iterable[str]) -> list[Sequence
 
 def find_sequences(source: Path) -> list[Sequence]:
     """Resolve a video, an image folder, a sequence folder, or a folder of sequences and videos."""
-    require(
-        source.exists(), "This takes files, not streams." if ":/" in str(source)[2:] else f"{source} does not exist."
-    )
+    require(source.exists(), f"{hide_passwords(str(source))} does not exist.")
     if source.is_file():
         return [Sequence(source.stem, source, video=source)]
     if _is_sequence(source):

@@ -80,7 +80,7 @@ class DatasetReader:
         try:
             coco = json.loads(read_text(path))
             category = self._category and self._category.lower()
-            wanted = {entry["id"] for entry in coco["categories"] if category in (None, entry["name"].lower())}
+            wanted = {entry["id"] for entry in coco["categories"] if category in (None, entry["name"].strip().lower())}
             known = ", ".join(repr(entry["name"]) for entry in coco["categories"][:8])
             kinds: dict[Hashable, list[Hashable]] = defaultdict(list)
             names = {entry["id"]: str(entry["file_name"]) for entry in coco["images"]}
@@ -90,7 +90,8 @@ class DatasetReader:
                     require(entry["image_id"] in names, f"an annotation names the unknown image {entry['image_id']!r}")
                     box = np.array(entry["bbox"], dtype=float).reshape(4)
                     is_crowd = bool(int(entry.get("iscrowd") or 0))
-                    if np.isfinite(box).all() and box[2:].min() > 0:
+                    require(np.isfinite(box).all(), f"the image {entry['image_id']!r} has the box {entry['bbox']}")
+                    if box[2:].min() > 0:
                         boxes[entry["image_id"], is_crowd].append(box)
                         kinds[entry["image_id"]] += [entry["category_id"]] * (not is_crowd)
         except KeyError as error:

@@ -109,6 +109,8 @@ class Report:
         if not others:
             return f"{best.label} scores {score}."
         lead = best.lead(others[0], field)
+        if lead.value == 0:
+            return f"{best.label} and {others[0].label} tie at {score}."
         if len(self.sequences) < ENOUGH_SEQUENCES:
             doubt = "There are too few sequences to tell whether that would hold on others."
         elif (lead.low or 0) > 0:

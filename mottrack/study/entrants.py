@@ -7,11 +7,13 @@ from typing import Any
 
 from mottrack.config.arguments import exists, split_pipeline, split_words
 from mottrack.config.composition import compose, differences
+from mottrack.config.pipelines import check_own_boxes
 from mottrack.config.registry import load_class, options, registered
 from mottrack.config.source import NAME_KEY
 from mottrack.config.stored import RUN_SETTINGS
 from mottrack.digests import digest_of
 from mottrack.errors import InputError, require
+from mottrack.evaluation.scoring import result_files
 from mottrack.io.sources import Sequence, find_sequences, only_named
 
 _DETECTOR_KEYS = ("detections", "detector", "classes", "score_range")
@@ -56,6 +58,15 @@ def read_entrants(entries: list[str], shared: dict[str, str], output: Path) -> l
     return entrants
 
 
+def check_entrants(entrants: list[Entrant], sequences: list[Sequence]) -> None:
+    """Refuse a folder that lacks a sequence, and a pipeline that would read one file for all."""
+    for entrant in entrants:
+        if entrant.config is None:
+            result_files(entrant.folder, [sequence.name for sequence in sequences])
+        else:
+            check_own_boxes(entrant.config, sequences)
+
+
 def _read_entrant(entry: str, shared: dict[str, str], output: Path) -> Entrant:
     words = split_words(entry)
     names = [word.removeprefix("name=") for word in words if word.startswith("name=")]
@@ -64,6 +75,10 @@ def _read_entrant(entry: str, shared: dict[str, str], output: Path) -> Entrant:
     if words[0] not in options("pipeline") and exists(words[0]) and (folder := Path(words[0])).is_dir():
         require(len(words) == 1, "A folder of results takes no settings but name=.")
         return Entrant(names[-1] if names else folder.resolve().name, folder)
+    is_path = (
+        len(words) == 1 and re.fullmatch(r"[^=]*[/\\][^=]*", words[0]) and not words[0].endswith((".yaml", ".yml"))
+    )
+    require(not is_path or exists(f"{words[0]}.yaml"), "There is no such folder of results.")
     label = names[-1] if names else " ".join(words)
     is_plain = re.fullmatch(r"[a-z0-9_-]{1,60}", label)
     name = label if is_plain else f"{re.sub(r'[^A-Za-z0-9_]+', '-', label)[:60].strip('-')}-{digest_of(label)[:6]}"

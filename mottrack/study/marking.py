@@ -11,20 +11,11 @@ from mottrack.evaluation.comparison import Comparison, Counts
 from mottrack.evaluation.failures import find_failures
 from mottrack.evaluation.rules import apply_rules, choose_rules
 from mottrack.io.boxfile import BoxFile
-from mottrack.io.files import partial_path
 from mottrack.io.sources import Sequence
 from mottrack.io.truth import is_single_object, read_truth
 from mottrack.report.model import Outcome, Report, Row
 from mottrack.study.entrants import Entrant
 from mottrack.study.trials import read_record
-
-
-def check_folders(entrants: list[Entrant], sequences: list[Sequence]) -> None:
-    """Refuse another tool's folder that lacks a sequence."""
-    for entrant in (each for each in entrants if each.config is None):
-        missing = [path for each in sequences if not (path := entrant.folder / f"{each.name}.txt").is_file()]
-        cause = " An unfinished run left partial results." * any(partial_path(path).exists() for path in missing)
-        require(not missing, f"{entrant.folder} has no result file {', '.join(path.name for path in missing)}.{cause}")
 
 
 class Marker:
@@ -54,7 +45,9 @@ class Marker:
         seeds = {scoring.seeds_setting(outcome.found.path) for outcome in outcomes.values()}
         require("restart" not in seeds, f"{entrant.label} was tracked with seeds=restart. Use eval protocol=vot.")
         settings = entrant.config and as_preset(entrant.config, entrant.label)
-        return Row(entrant.label, entrant.detections, settings, "gt" in seeds, outcomes)
+        # Nothing but its first box can tell another tool which single object is meant.
+        is_seeded = "gt" in seeds or self.is_single_object and seeds == {None}
+        return Row(entrant.label, entrant.detections, settings, is_seeded, outcomes)
 
     def _outcome(self, entrant: Entrant, sequence: Sequence) -> Outcome:
         truth = self.truths[sequence.name]

@@ -1,5 +1,6 @@
 """Letting several pipelines use one detector, and one pass of it over each sequence."""
 
+import statistics
 import time
 from dataclasses import replace
 from typing import Any
@@ -22,18 +23,24 @@ class Remembered(Detector):
 
     def __init__(self, detector: Detector) -> None:
         vars(self).update({name: getattr(detector, name) for name in _DESCRIPTION})
-        self.original = detector
-        self._found: dict[int, tuple[Detections, float]] = {}
-        self.owed = 0.0  # the seconds that all the answers so far would have taken without remembering
+        self._detector = detector
+        self._found: dict[int, Detections] = {}
+        self._seconds: list[float] = []
+        self.answers = 0
+
+    @property
+    def seconds_per_frame(self) -> float:
+        """The median, which leaves out the first call's compiling."""
+        return statistics.median_low(self._seconds or [0.0])
 
     def detect(self, frames: list[Frame]) -> list[Detections]:
         if new := [frame for frame in frames if frame.number not in self._found]:
-            start, found = time.perf_counter(), self.original.detect(new)
-            seconds = (time.perf_counter() - start) / len(new)
-            self._found |= {frame.number: (each, seconds) for frame, each in zip(new, found, strict=True)}
-        self.owed += sum(self._found[frame.number][1] for frame in frames)
+            start, found = time.perf_counter(), self._detector.detect(new)
+            self._seconds += [(time.perf_counter() - start) / len(new)] * len(new)
+            self._found |= zip((frame.number for frame in new), found, strict=True)
+        self.answers += len(frames)
         # Copies, so that a component that changes its input spoils no other pipeline's.
-        return [self._found[frame.number][0][:] for frame in frames]
+        return [self._found[frame.number][:] for frame in frames]
 
 
 class Workshop:

@@ -25,7 +25,7 @@ class Stopwatch:
         self._seconds: dict[str, float] = defaultdict(float)
         parts = {kind: self._watched(getattr(run.pipeline, kind), names) for kind, names in _METHODS.items()}
         self._shared = run.detector if isinstance(run.detector, Remembered) else None
-        self._owed_before = self._shared.owed if self._shared else 0.0
+        self._answers_before = self._shared.answers if self._shared else 0
         self.run = Run(replace(run.pipeline, **parts), run.sequence, seeds)
         self.frames = 0
 
@@ -49,7 +49,8 @@ class Stopwatch:
             "other": max(0.0, spent["step"] - moving - spent["match"]),
         }
         if self._shared:  # each pipeline is charged for the detections, though only the first waited for them
-            stages["detect" if self._shared.needs_pixels else "read"] += self._shared.owed - self._owed_before
+            seconds = (self._shared.answers - self._answers_before) * self._shared.seconds_per_frame
+            stages["detect" if self._shared.needs_pixels else "read"] += seconds
         return stages
 
     def _watched(self, component: Any, methods: tuple[str, ...]) -> Any:

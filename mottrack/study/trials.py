@@ -4,9 +4,9 @@ import itertools
 import json
 import os
 import platform
+import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from mottrack.pipeline import Pipeline
 from mottrack.runner.outputs import output_paths, recording
 from mottrack.runner.run import Run
 from mottrack.study.entrants import Entrant
-from mottrack.study.sharing import Remembered, Workshop
+from mottrack.study.sharing import Workshop
 from mottrack.study.stopwatch import Stopwatch
 
 RECORD_VERSION = 1
@@ -48,21 +48,24 @@ class Trials:
         self._pipelines = [(each, self._workshop.pipeline(each.config)) for each in entrants if each.config]
         self._digest = cache(content_digest)
         self._warm: set[str] = set()
-        self.reused = self.tracked = 0
+        self.reused = 0
+
+    def check(self, sequence: Sequence) -> None:
+        """Refuse a pipeline that can't track this sequence, before any other has spent time on it."""
+        for entrant, pipeline in self._pipelines:
+            with _named(entrant, sequence):
+                self._workshop.run(pipeline, sequence, entrant.config.seeds)
 
     def track(self, sequence: Sequence) -> Iterator[Entrant]:
         """Bring the sequence's results up to date, and yield each pipeline as it is done."""
         for entrant, pipeline in self._pipelines:
-            try:
+            with _named(entrant, sequence):
                 run = self._workshop.run(pipeline, sequence, entrant.config.seeds)
                 fingerprint = self._fingerprint(entrant.config, pipeline, run)
                 if read_record(entrant, sequence).get("fingerprint") == fingerprint:
                     self.reused += 1
                 else:
                     self._track(entrant, run, fingerprint)
-                    self.tracked += 1
-            except InputError as error:
-                raise InputError(f"{entrant.label} on {sequence.name}: {error}") from None
             yield entrant
         self._workshop.forget_detections()
 
@@ -92,27 +95,44 @@ class Trials:
         """Of everything that the tracks depend on: settings, code, weights and inputs."""
         settings, sequence = dict(leaves(OmegaConf.to_container(config, resolve=True))), run.sequence
         components = [part for kind in COMPONENT_KINDS if (part := getattr(pipeline, kind))]
-        code = [
-            (part.revision, [code_digest(kind.__module__) for kind in type(part).__mro__[:-2]]) for part in components
-        ]
+        modules = [type(part).__module__ for part in components]
+        modules += [base.__module__ for part in components for base in type(part).__mro__ if _is_ours(base)]
+        code = [part.revision for part in components], list(map(code_digest, modules))
         files = [path for path in (sequence.video, run.detector and run.detector.file) if path]
         files += sequence.images if run.has_images else []
         files += [run.seeds.rows.path] if run.seeds else []
-        files += [Path(value).expanduser() for key, value in settings.items() if _names_a_file(key, value)]
+        files += [path for key, value in settings.items() for path in _files_named(key, value)]
         timing = run.rate, run.expected_frames, sequence.stated_rate
         return digest_of(settings, code, timing, [self._digest(path) for path in files])
 
 
-def _names_a_file(key: str, value: Any) -> bool:
-    # Stored detections are left to the run, which knows the one file of this sequence.
-    is_own = "." in key and key != "detector.file" and not key.endswith("_name_")
-    return is_own and isinstance(value, str) and os.path.exists(os.path.expanduser(value))  # noqa: PTH110, PTH111
+@contextmanager
+def _named(entrant: Entrant, sequence: Sequence) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{entrant.label} on {sequence.name}: {error}") from None
+
+
+def _is_ours(base: type) -> bool:
+    """Another base class may come from a library of gigabytes, such as torch."""
+    return base.__module__.startswith("mottrack")
+
+
+def _files_named(key: str, value: Any) -> Iterator[Path]:
+    """The files, and folders of weights, that a component's setting names."""
+    if "." not in key or key == "detector.file":  # stored detections are the run's, which knows this sequence's file
+        return
+    for item in value if isinstance(value, list) else [value]:
+        with suppress(OSError, RuntimeError, TypeError):  # it is no path
+            path = Path(item).expanduser()
+            if path.is_file() or path.is_dir() and path.name and re.search("weights|model|checkpoint", key):
+                yield path
 
 
 def _warm_up(run: Run, seeds: str | None) -> None:
     """Track a few frames untimed, since first calls load and compile code."""
-    detector = run.detector.original if isinstance(run.detector, Remembered) else None
-    trial = Run(replace(run.pipeline, detector=detector), run.sequence, seeds)
+    trial = Run(run.pipeline, run.sequence, seeds)
     with closing(trial.observations(overlapped=False)) as observations:
         for observation in itertools.islice(observations, 4 if run.has_images else 300):
             trial.step(observation)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import optuna
 from omegaconf import OmegaConf
-from optuna.distributions import CategoricalDistribution
+from optuna.distributions import CategoricalDistribution, FloatDistribution
 
 from mottrack.config.composition import set_value
-from mottrack.errors import InputError
+from mottrack.errors import InputError, require
 from mottrack.evaluation import scoring
 from mottrack.evaluation.comparison import Counts
 from mottrack.io.boxfile import BoxFile
@@ -30,6 +30,7 @@ class Search:
         self._config, self._marker, self._metric, self._workshop = config, marker, metric, Workshop()
         self.best: dict[str, Any] = {}  # the changes to the config that scored highest; none until any does better
         self.start_score = self.best_score = 0.0
+        self.refusals: list[str] = []
 
     def changed(self, changes: dict[str, Any]) -> Any:
         config = self._config.copy()
@@ -52,6 +53,10 @@ class Search:
     def run(self, space: Space, sequences: list[Sequence], trials: int, seed: int) -> Iterator[None]:
         """Yield after each trial."""
         for key, distribution in space.items():  # a wrong name or type is the user's to mend, not a failed trial
+            is_fraction = (
+                isinstance(distribution, FloatDistribution) and type(OmegaConf.select(self._config, key)) is int
+            )
+            require(not is_fraction, f"{key} is a whole number, so search it with range(from,to), not with interval.")
             set_value(self._config.copy(), key, _example(distribution))
         self.start_score = self.best_score = self._score({}, sequences)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -64,7 +69,8 @@ class Search:
             changes = {key: float(f"{v:.4g}") if isinstance(v, float) else v for key, v in trial.params.items()}
             try:
                 score = self._score(changes, sequences)
-            except InputError:  # the component refuses these values
+            except InputError as error:  # the component refuses these values
+                self.refusals.append(str(error))
                 score = self.start_score - 100
             study.tell(trial, score)
             if score > self.best_score:

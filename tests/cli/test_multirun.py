@@ -41,6 +41,15 @@ def test_a_sweep_gives_a_folder_per_run_and_a_table(cli):
     rows = read_csv(Path("o'ut ${x}/sweep.csv"))
     assert results("o'ut ${x}/2") == results("alone") and [row["IDSW"] for row in rows] == ["6", "0", "6", "0"]
     assert "exists" in cli(*words, "-m", status=2)
+    cli(
+        "compare",
+        "data",
+        "pipelines=[associator=sort name=sort]",
+        "associator.life.max_lost=0.05,1",
+        "-m",
+        "output=duels",
+    )
+    assert [row["sort HOTA"] for row in read_csv(Path("duels/sweep.csv"))] == [row["HOTA"] for row in rows[:2]]
 
 
 @pytest.mark.parametrize("launcher", [JOBLIB, ("--multirun", "hydra/launcher=submitit_local")])

@@ -78,3 +78,10 @@ def test_written_rows_are_one_based_and_read_back(read):
     text = format_rows(3, np.array([7]), np.array([[0.0, 10, 20, 50]]), np.array([0.5]), np.array([2]))
     assert text == "3,7,1.00,11.00,20.00,40.00,0.500,-1,2,-1\n"
     assert read(text).boxes().tolist() == [[0, 10, 20, 50]] and read(text).classes().tolist() == [2]
+
+
+@pytest.mark.parametrize("text", ["1\t1\t1,210\t20\t30\t60", "1;1;1.210;20;30;60", "1;1;1,210;20;30;60"])
+def test_a_mark_that_may_group_thousands_is_refused_unless_another_number_settles_it(read, text):
+    with pytest.raises(InputError, match="line 1: 1.210 may be"):
+        read(text)
+    assert read(f"{text}\n{text.replace('210', '25')}").values[:, 2].tolist() == [1.21, 1.25]

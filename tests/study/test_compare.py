@@ -47,7 +47,7 @@ def test_intervals_are_paired():
 
 @dataclass
 class Counting(mottrack.Detector):
-    weights: str | None = None
+    weights: Path | None = None
     seen = []
 
     def detect(self, frames):
@@ -55,9 +55,8 @@ class Counting(mottrack.Detector):
         return [mottrack.Detections([[10 + 2 * frame.number, 10, 30 + 2 * frame.number, 50]]) for frame in frames]
 
 
-def test_a_shared_detector_sees_each_frame_once_and_new_weights_are_noticed(cli, register, monkeypatch):
+def test_a_shared_detector_sees_each_frame_once_and_new_weights_are_noticed(cli, register):
     register("detector", "counting", Counting)
-    monkeypatch.setattr("mottrack.study.trials._warm_up", lambda *_: None)
     write_sequence(Path("data/a"))
     Path("w.bin").write_text("1")
     words = (
@@ -116,18 +115,23 @@ def test_single_object_data_is_ranked_by_auc(cli):
     write_rows(Path("theirs/a.txt"), [(n, 7, 5, 5, 20, 20) for n in (1, 2)])
     cli("compare", "data=data", "pipelines=[theirs]", "output=out")
     assert float(combined()["theirs"]["AUC"]) == pytest.approx(50 * 20 / 21)
+    assert combined()["theirs"]["seeded_from_truth"] == "True"
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         (["pipelines=[motoin]"], "Did you mean motion"),
+        (["pipelines=motion,sort"], "in brackets"),
+        (["pipelines=[motion,their/results]"], "no such folder"),
+        (["pipelines=[motion,siammt]"], "siammt on s0"),
         (["pipelines=[]"], "Name the pipelines"),
         (["pipelines=[sort,sort]"], "Two pipelines"),
         (["pipelines=[afos,motion]", "detections=det.txt"], "same settings"),
         (["pipelines=[sort associator.min_io=1]"], "associator.min_iou"),
         (["pipelines=[short]"], "no result file s1.txt"),
         (["pipelines=[sort]", "sequences=[s9]"], "no sequence 's9'"),
+        (["pipelines=[sort]", "detections=data/s0/det/det.txt"], "can't serve 2"),
         (["pipelines=[sort]", "render=true"], "track alone"),
         (["pipelines=[sort]", "output=short"], "overwrite=true"),
     ],
