@@ -68,12 +68,12 @@ def test_passwords_of_any_shape_are_hidden(url):
 
 def test_a_camera_that_stays_away_is_tried_ever_less_often_and_the_others_go_on():
     counts = {}
-    with Camera("jpeg") as lost, Camera("jpeg") as kept, pytest.raises(DamagedSourceError, match="not back within 2"):
-        for name, frame, _ in mottrack.track_many([lost.url, kept.url], *SQUARE, "reconnect=2", "duration=3"):
+    with Camera("jpeg") as lost, Camera("jpeg") as kept, pytest.raises(DamagedSourceError, match="not back within 3"):
+        for name, frame, _ in mottrack.track_many([lost.url, kept.url], *SQUARE, "reconnect=3", "duration=4"):
             counts[name] = frame.time
             lost.cut(99)
     waits = np.diff([moment for moment in lost.tries if moment > lost.tries[1] + 0.2])
-    assert max(counts.values()) > 2.5 and 1 <= len(waits) <= 3 and waits[-1] > 0.9
+    assert max(counts.values()) > 3.2 and 1 <= len(waits) <= 3 and waits[-1] > 0.9
 
 
 def test_after_a_long_outage_nobody_inherits_an_id(monkeypatch):
