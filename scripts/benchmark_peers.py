@@ -33,8 +33,13 @@ def peer(*words: object) -> float:
 
 def accuracy(data: Path) -> None:
     print_row("HOTA", *map(" ".join, SETS), "µs per update, on the first")
-    print_row("motion", *(hota(data / name, "pipeline=motion", f"detections={file}") for name, file in SETS))
-    for name in PEERS:
+    with tempfile.TemporaryDirectory() as folder:
+        own_time = run_program(
+            sys.executable, HERE / "peers.py", "track", "mottrack", data / SETS[0][0], folder, SETS[0][1]
+        )
+    scores = [hota(data / name, "pipeline=motion", f"detections={file}") for name, file in SETS]
+    print_row("motion", *scores, round(float(own_time[2])))
+    for name in list(PEERS)[1:]:
         scores, times = [], []
         for dataset, file in SETS:
             with tempfile.TemporaryDirectory() as folder:

@@ -18,6 +18,18 @@ import numpy as np
 Update = Callable[[np.ndarray], Iterable[Any]]  # from rows of x1, y1, x2, y2, score, class to x1, y1, x2, y2, id
 
 
+def ours(preset: str) -> Update:
+    import mottrack
+
+    tracker = mottrack.create_tracker(preset)
+
+    def update(rows: np.ndarray) -> Iterable[Any]:
+        tracks = tracker.update(mottrack.Detections(rows[:, :4], rows[:, 4]))
+        return np.column_stack([tracks.boxes, tracks.ids])
+
+    return update
+
+
 def roboflow(name: str, **settings: Any) -> Update:
     import supervision
     import trackers
@@ -49,6 +61,7 @@ def ultralytics(name: str) -> Update:
 
 
 PEERS: dict[str, Callable[[], Update]] = {
+    "mottrack": lambda: ours("motion"),  # for its time through the same steps
     "trackers ByteTrack": lambda: roboflow("ByteTrackTracker"),
     "trackers BoT-SORT": lambda: roboflow("BoTSORTTracker", enable_cmc=False),
     "BoxMOT BoT-SORT": lambda: boxmot("botsort"),

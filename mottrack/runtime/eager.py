@@ -21,8 +21,8 @@ Function = Callable[[Tensor], tuple[Tensor, ...]]
 def optimize(graph: Graph, target: Target) -> nn.Module:
     """Turn the module into its inference form, in place: no batch norms, channels last, the chosen precision."""
     module, device = graph.module, torch.device(target.device)
-    if any(isinstance(layer, nn.BatchNorm2d) for layer in module.modules()):
-        fold_batch_norms(module, *graph.examples.values())
+    if "images" in graph.examples:
+        fold_batch_norms(module, graph.examples["images"])
     dtype = select_precision(target.precision, device)
     return module.requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

@@ -31,16 +31,25 @@ def street(data):
 
 
 @pytest.mark.parametrize(
-    "backbone", ["resnet18", "mobilenetv4_conv_small", "cs3darknet_s", "convnext_atto", "swin_tiny_patch4_window7_224"]
+    "backbone",
+    [
+        "resnet18",
+        "mobilenetv4_conv_small",
+        "cs3darknet_s",
+        "resnetv2_18",
+        "convnext_atto",
+        "swin_tiny_patch4_window7_224",
+    ],
 )
 def test_any_timm_backbone(backbone):
     network, images = AfosNetwork(Architecture(backbone, 8)), torch.from_numpy(texture(96, 64))[None]
     network(torch.cat([images, 255 - images]))  # gives the batch norms statistics to fold
     predictions = network.eval()(images)
-    dense = graphs_of(network)[0]
+    dense, sparse = graphs_of(network)
     converted = OpenVinoEngine(to_onnx(dense), True, "fp32")
     for engine in (converted, TorchEngine(optimize(dense, Target("torch", "cpu", "fp32")), "cpu")):
         assert engine(images.numpy())[2] == pytest.approx(predictions.appearance.detach().numpy(), abs=1e-3)
+    assert optimize(sparse, Target("torch", "cpu", "fp32"))(*sparse.examples.values())[0].shape == (2, 128)
     assert predictions.logits.shape == (1, 96 + 24 + 6) and predictions.distances.shape == (1, 126, 4)
 
 
