@@ -41,7 +41,6 @@ def write_state(path: Path, pipeline: Pipeline, state: TrackerState) -> None:
         }
     kept = {name: array for name, array in arrays.items() if array is not None}
     fields = {"components": _components(pipeline), "counters": state.counters, "seeds": len(state.seeds)}
-    path.parent.mkdir(parents=True, exist_ok=True)
     _FORMAT.write(path, kept, **fields, checksum=_checksum(kept, fields))
 
 

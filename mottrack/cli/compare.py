@@ -34,7 +34,8 @@ class Comparison:
     """Creating it checks the settings and the data, and loads no model."""
 
     def __init__(self, given: dict[str, str]) -> None:
-        self._settings, shared = settings, _ = take(Settings, given)
+        settings, shared = take(Settings, given)
+        self._settings = settings
         require(settings.pipelines, "Name the pipelines, as in: pipelines=[motion,bytetrack]")
         listed = given["pipelines"]
         require(

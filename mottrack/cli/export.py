@@ -34,7 +34,6 @@ def run(words: list[str]) -> None:
     check_outputs(paths, [], settings.overwrite)
     for part, path in zip(parts.values(), paths, strict=True):
         graph = part.exported((sides[0], sides[1]) if sides else None)
-        path.parent.mkdir(parents=True, exist_ok=True)
         with written_whole(path) as partial:
             partial.write_bytes(to_onnx(graph))
         print(f"Wrote {path}: from {', '.join(graph.examples)} to {', '.join(graph.outputs)}")

@@ -32,7 +32,7 @@ Writes NAME.txt (MOTChallenge rows), NAME.mp4 and NAME.yaml, and prints scores i
   mottrack compare data=MOT17/train 'pipelines=[motion,sort]' detections=yolox.txt hydra/launcher=joblib
 
 An entry is a preset, with any overrides after spaces, or a folder of NAME.txt results. name=TEXT in it sets its label.
-The first is the baseline. Any setting of track applies to all. Without a detector, a pipeline reads det/det.txt.
+The first is the baseline. Pipeline settings apply to all. Without a detector, a pipeline reads det/det.txt.
 
   output=DIR          gets report.html, report.md and report.csv; the same command resumes there
   sequences=[a,b]     only these

@@ -25,7 +25,7 @@ from mottrack.errors import InputError, require, unknown
 
 _GROUPS = {"track": ("pipeline", "detector", "embedder", "propagator", "associator"), "train": ("model",)}
 _PATH_KEYS = ("source", "output", "detections", "file", "weights", "data", "val", "seeds", "config", "model")
-_NAME_KEYS = ("classes", "sequences", "teacher", "pipeline", "pipelines", "holdout")
+_NAME_KEYS = ("classes", "sequences", "teacher", "pipeline", "pipelines")
 
 
 def compose(command: str, settings: dict[str, str]) -> Any:

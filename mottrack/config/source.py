@@ -15,11 +15,8 @@ from mottrack.config.registry import KINDS, OPTIONAL_KINDS, registered, selected
 
 NAME_KEY = "_name_"  # the entry point that a node configures
 _SIMPLE = (bool, int, float, str)
-_SHARED_SETTINGS = (
-    "device",
-    "precision",
-    "runtime",
-)  # a constructor argument of this name follows the top-level setting
+# A constructor argument of one of these names follows the top-level setting.
+_SHARED_SETTINGS = ("device", "precision", "runtime")
 
 
 def schema_of(component: type, name: str) -> type:

@@ -55,13 +55,13 @@ def pair_files(gt: Path, results: Path) -> dict[str, tuple[Path, Path]]:
             truths = {results.stem: truths[results.stem]}
         name, truth = truths.popitem()
         return {results.stem if name == "gt" else name: (truth, results)}
-    return dict(zip(truths, zip(truths.values(), result_files(results, list(truths)), strict=True), strict=True))
+    return {name: (truths[name], path) for name, path in result_files(results, list(truths)).items()}
 
 
-def result_files(folder: Path, names: list[str]) -> list[Path]:
+def result_files(folder: Path, names: list[str]) -> dict[str, Path]:
     """The folder's NAME.txt for each sequence. None may be missing."""
-    paths = [folder / f"{name}.txt" for name in names]
-    missing = [path for path in paths if not path.is_file()]
+    paths = {name: folder / f"{name}.txt" for name in names}
+    missing = [path for path in paths.values() if not path.is_file()]
     cause = " An unfinished run left partial results." * any(partial_path(path).exists() for path in missing)
     require(not missing, f"{folder} has no result file {', '.join(path.name for path in missing)}.{cause}")
     return paths

@@ -14,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 from mottrack.arrays import Image
 from mottrack.errors import InputError
 from mottrack.io import video
+from mottrack.io.seqinfo import DEFAULT_RATE, exact_rate
 
 # Its time by the stream's own clock, if it has one, and a call for its pixels: a dropped frame is never converted.
 Arrival = tuple[float | None, Callable[[], Image]]
@@ -22,7 +23,7 @@ _OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
 
 
 def _plausible(rate: Fraction | float) -> Fraction:
-    return Fraction(rate).limit_denominator(1001) if 0.1 <= rate <= 1000 else Fraction(30)
+    return exact_rate(rate) if 0.1 <= rate <= 1000 else DEFAULT_RATE
 
 
 class Camera:

@@ -38,7 +38,8 @@ def partial_path(path: Path) -> Path:
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `path` only once it is whole and on disk."""
+    """Yield a path to write to, which replaces `path` only once it is whole and on disk. Its folder is made."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(path)
     yield partial
     with partial.open("rb+") as file:
@@ -47,8 +48,7 @@ def written_whole(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a UTF-8 file whole, with any folders that it needs."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Write a UTF-8 file whole."""
     with written_whole(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 

@@ -9,6 +9,8 @@ from mottrack.errors import InputError, require
 from mottrack.io.files import read_text
 from mottrack.limits import MAX_FRAME
 
+DEFAULT_RATE = Fraction(30)
+
 
 class SequenceInfo(NamedTuple):
     """What a sequence folder says of itself; None where it is silent."""
@@ -36,7 +38,7 @@ def read_sequence_info(folder: Path) -> SequenceInfo:
     return SequenceInfo(exact_rate(rate) if rate else None, int(length) if length else None, values.get("imdir"))
 
 
-def exact_rate(frames_per_second: float) -> Fraction:
+def exact_rate(frames_per_second: Fraction | float) -> Fraction:
     return Fraction(frames_per_second).limit_denominator(1001)
 
 

@@ -12,12 +12,11 @@ from mottrack.arrays import Image
 from mottrack.errors import DamagedSourceError, InputError, LimitError, hide_passwords, require, unknown
 from mottrack.io.files import numbered, visible_entries
 from mottrack.io.live import LiveSource, is_live
-from mottrack.io.seqinfo import read_sequence_info
+from mottrack.io.seqinfo import DEFAULT_RATE, read_sequence_info
 from mottrack.io.truth import TRUTH_FILES, find_truth
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
-DEFAULT_RATE = Fraction(30)
 
 _IMAGE_FOLDERS = ("img1", "img", "color")  # MOTChallenge, OTB, VOT
 _SEQUENCE_MARKS = ("seqinfo.ini", "det", *TRUTH_FILES, *_IMAGE_FOLDERS)

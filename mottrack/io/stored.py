@@ -48,9 +48,9 @@ class _FileDetector(Detector):
             self._scores = np.ones(len(rows))
         self._classes, self._embeddings = rows.classes(), rows.values[:, _FIRST_EMBEDDING_COLUMN:]
         self.gives_classes, self.gives_embeddings = self._classes is not None, self._embeddings.shape[1] > 1
-        is_past_limit = self._frames[MAX_DETECTIONS:] == self._frames[:-MAX_DETECTIONS]
-        crowded = f"this frame has over {MAX_DETECTIONS:,} detections, which is the limit."
-        rows[np.arange(MAX_DETECTIONS, len(rows))].refuse(is_past_limit, crowded)
+        is_past_limit = np.zeros(len(rows), dtype=bool)
+        is_past_limit[MAX_DETECTIONS:] = self._frames[MAX_DETECTIONS:] == self._frames[:-MAX_DETECTIONS]
+        rows.refuse(is_past_limit, f"this frame has over {MAX_DETECTIONS:,} detections, which is the limit.")
         self.busy_frames = self._frames
         self.last_frame = int(self._frames.max(initial=0))
         finite = self._scores[np.isfinite(self._scores)]

@@ -101,9 +101,8 @@ def timed_frames(container: av.container.InputContainer, name: object) -> Iterat
         count += 1
     require(count, f"{name} has no decodable frame.")
     # Rates vary and a last frame may be held, so only a clear shortfall counts as truncation.
-    if (promised := _promised_seconds(container)) - seconds > max(
-        0.5, 3 * seconds / count
-    ) and count < expected_frames - 1:
+    promised = _promised_seconds(container)
+    if promised - seconds > max(0.5, 3 * seconds / count) and count < expected_frames - 1:
         raise DamagedSourceError(f"{name} is cut short: it ends at {seconds:.1f} s of {promised:.1f} s.")
     if damage:
         span = f"between {damage[0]:.1f} s and {damage[-1]:.1f} s"

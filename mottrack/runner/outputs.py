@@ -37,7 +37,7 @@ def recording(run: Run, outputs: Outputs, config: str) -> Iterator[Sink]:
         return sinks
 
     def write(frame: Frame, tracks: Tracks) -> None:
-        for sink in sinks or begin():
+        for sink in begin():
             sink(frame, tracks)
 
     with ExitStack() as stack:
@@ -51,7 +51,6 @@ def recording(run: Run, outputs: Outputs, config: str) -> Iterator[Sink]:
 
 
 def _open(stack: ExitStack, run: Run, outputs: Outputs, config: str) -> Iterator[Sink]:
-    outputs[".txt"].parent.mkdir(parents=True, exist_ok=True)
     # NAME.txt is entered first, and so gets its name last.
     paths = {suffix: stack.enter_context(written_whole(path)) for suffix, path in outputs.items()}
     paths[".yaml"].write_text(config, encoding="utf-8")

@@ -16,7 +16,7 @@ from mottrack.screening import check_scores
 from mottrack.tracker import Tracker
 from mottrack.types import Frame, Tracks
 
-_MAX_BATCH_WITH_PIXELS, _MAX_BATCH_BYTES = 8, 100_000_000
+MAX_BATCH_WITH_PIXELS, _MAX_BATCH_BYTES = 8, 100_000_000
 _LONG_IDLE = 10_000  # frames
 _LONG_OUTAGE = 10.0  # seconds
 
@@ -73,7 +73,7 @@ class Run:
         frames, size = self.frames(), self.batch_size
         if self.has_images:
             first = next(frames)
-            size = max(1, min(size, _MAX_BATCH_WITH_PIXELS, _MAX_BATCH_BYTES // first.pixels.nbytes))
+            size = max(1, min(size, MAX_BATCH_WITH_PIXELS, _MAX_BATCH_BYTES // first.pixels.nbytes))
             frames = itertools.chain([first], frames)
         if self.has_images and overlapped:
             # The networks work on the next batch while this thread tracks the last.

@@ -1,13 +1,14 @@
 """Several sources at once, with their frames in one batch."""
 
 import itertools
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 
 from mottrack.errors import InputError
-from mottrack.runner.run import Run
+from mottrack.runner.run import MAX_BATCH_WITH_PIXELS, Run
 from mottrack.runner.threads import prefetched
 from mottrack.types import Frame, Tracks
 
@@ -29,7 +30,7 @@ def together(runs: list[Run], on_end: Ending) -> Generator[tuple[Run, Frame, Tra
             endings: dict[Run, InputError | None] = {}
             for run, feed in feeds.items():
                 # Files are read ahead to fill the batch. A live source has only its newest frame to give.
-                wanted = 1 if run.sequence.live else -(-min(run.batch_size, 8) // len(feeds))
+                wanted = 1 if run.sequence.live else math.ceil(min(run.batch_size, MAX_BATCH_WITH_PIXELS) / len(feeds))
                 try:
                     for _ in range(wanted):
                         if frame := next(feed):
